@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.25)
+project(shardproof VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+option(SHARDPROOF_TESTS "Build the tests and benchmarks" ON)
+
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmpxx)
+pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+include_directories(${PROJECT_SOURCE_DIR})
+
+# A folder is a library of the sources in it, so a wrong dependency fails to link.
+function(add_folder target folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    add_library(${target} INTERFACE)
+    return()
+  endif()
+  add_library(${target} STATIC ${sources})
+  target_link_libraries(${target} ${ARGN})
+endfunction()
+
+add_subdirectory(ir)
+add_subdirectory(runtime)
+add_subdirectory(sim)
+add_subdirectory(verify)
+add_subdirectory(cli)
+
+if(SHARDPROOF_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "ir/source.h"
+#include "ir/text/parse.h"
+
+// What the commands share in reading their arguments.
+namespace shardproof::cli {
+
+// Every combination of the values in `--set NAME=1,2` flags, the last flag varying fastest.
+std::vector<Overrides> parse_settings(const std::vector<std::string>& settings);
+
+// The same for a command that takes one combination only.
+Overrides parse_single_setting(const std::vector<std::string>& settings);
+
+// Throws InputError if `overrides` names something that is no param or size of the module.
+void require_known_names(const Overrides& overrides, const Module& module);
+
+// The function called `name`, or the file's only claim if `name` is empty.
+const Function& choose_function(const Module& module, const std::string& name);
+
+// The path itself, or the `.shard` files below it in order if it is a folder.
+// Throws InputError if there are none.
+std::vector<std::string> shard_files(const std::string& path);
+
+// Reads the file and calls `work`. An InputError is printed against the file, as bad input.
+ExitStatus with_source(const std::string& path,
+                       const std::function<ExitStatus(const SourceFile&)>& work);
+
+}  // namespace shardproof::cli

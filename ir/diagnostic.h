@@ -1,0 +1,37 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace shardproof {
+
+// Counted from 1, columns in bytes. Line 0 stands for the file as a whole.
+struct Location {
+  int line = 0;
+  int column = 0;
+
+  bool operator==(const Location&) const = default;
+};
+
+struct Diagnostic {
+  Location location;
+  std::string message;
+};
+
+// Bad input or usage: exit status 2.
+class InputError : public std::runtime_error {
+ public:
+  InputError(Location location, const std::string& message)
+      : std::runtime_error(message), diagnostics_{{location, message}} {}
+  explicit InputError(const std::string& message) : InputError({}, message) {}
+  explicit InputError(std::vector<Diagnostic> diagnostics)
+      : std::runtime_error(diagnostics.at(0).message), diagnostics_(std::move(diagnostics)) {}
+
+  const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
+
+ private:
+  std::vector<Diagnostic> diagnostics_;
+};
+
+}  // namespace shardproof

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "ir/expr.h"
+#include "ir/number.h"
+#include "ir/type.h"
+
+namespace shardproof {
+
+enum class OpKind : uint8_t {
+  // Structure.
+  kLet,       // an integer: the Expr "value"
+  kNumber,    // a Number operand for arithmetic: "value"
+  kAbsent,    // stands for a name on a path that does not bind it; it can be passed on, not used
+  kIf,        // "condition"; two regions, whose yields become the results
+  kFor,       // "start", "stop"; the region takes the counter, then the carried values, which begin
+              // as the operands, continue as its yields and end as the results
+  kBatch,     // one region, whose yields become the results; holds no collective and no return
+  kReturn,    // ends the function from any depth; its block's yields are then unused
+  kAnnotate,  // `name: TYPE = ...`: passes on its operand, which must fit the TensorType "type"
+  // The rest are called by name, and each has an OpDef.
+  kReshard,  // only in a func; the target is the TensorType "type"
+  kSlice,
+  kConcat,
+  kPad,
+  kReshape,
+  kTranspose,
+  kFull,
+  kEmpty,
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kMaximum,
+  kMinimum,
+  kCast,
+  kAllGather,
+  kAllReduce,
+  kReduceScatter,
+  kAllToAll,
+  kBroadcast,
+  kShift,    // permute(shift=): a collective
+  kPermute,  // permute(pairs=): a batch of sends and receives
+  kSend,
+  kRecv,
+};
+
+// A list of pairs is stored flat.
+using Attribute =
+    std::variant<Expr, std::vector<Expr>, Number, DType, ReduceOp, MeshAxes, TensorType>;
+
+struct NamedAttribute {
+  // Refers to a string literal.
+  std::string_view name;
+  Attribute value;
+};
+
+struct Op;
+
+struct Region {
+  std::vector<ValueId> arguments;
+  std::vector<Op> ops;
+  std::vector<ValueId> yields;
+};
+
+struct Op {
+  OpKind kind = OpKind::kAbsent;
+  Location location;
+  std::vector<ValueId> operands;
+  std::vector<ValueId> results;
+  std::vector<NamedAttribute> attributes;
+  std::vector<Region> regions;
+
+  // Null if the attribute is left out or holds something else.
+  template <class T>
+  const T* find(std::string_view name) const {
+    for (const NamedAttribute& attribute : attributes) {
+      if (attribute.name == name) return std::get_if<T>(&attribute.value);
+    }
+    return nullptr;
+  }
+
+  template <class T>
+  const T& get(std::string_view name) const {
+    const T* value = find<T>(name);
+    if (value == nullptr) throw std::logic_error("an op lacks its attribute " + std::string(name));
+    return *value;
+  }
+};
+
+// Visits the ops of `region` and of all regions below it, in program order.
+void for_each_op(const Region& region, const std::function<void(const Op&)>& visit);
+
+// Visits the expressions in the op's own attributes, the extents of types among them.
+void for_each_expr(const Op& op, const std::function<void(const Expr&)>& visit);
+
+}  // namespace shardproof

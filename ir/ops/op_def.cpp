@@ -1,0 +1,93 @@
+#include "ir/ops/op_def.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ir/arith/checked.h"
+#include "ir/ops/families.h"
+
+namespace shardproof {
+
+std::span<const OpDef> all_op_defs() {
+  static const std::vector<OpDef> defs = [] {
+    std::vector<OpDef> all;
+    for (const auto family :
+         {ops::movement_ops, ops::elementwise_ops, ops::collective_ops, ops::point_to_point_ops}) {
+      std::ranges::move(family(), std::back_inserter(all));
+    }
+    std::ranges::sort(all, {}, &OpDef::kind);
+    return all;
+  }();
+  return defs;
+}
+
+const OpDef& op_def(OpKind kind) {
+  if (!is_called_by_name(kind)) throw std::logic_error("a structural op has no OpDef");
+  return all_op_defs()[static_cast<size_t>(kind) - static_cast<size_t>(OpKind::kReshard)];
+}
+
+Call resolve(const Op& op, Scope& scope) {
+  Call call{.op = &op};
+  try {
+    op_def(op.kind).shape_rule(scope, call);
+  } catch (const checked::Overflow& overflow) {
+    throw InputError(op.location, overflow.what());
+  }
+  return call;
+}
+
+void check_annotation(const Op& op, View view, Scope& scope) {
+  const auto& type = op.get<TensorType>("type");
+  LocalType wanted = scope.global_type(type);
+  if (view == View::kPlan) {
+    const Term position = scope.position(type.mesh);
+    if (scope.decide(less(position, 0), op.location)) return;
+    wanted.shape = scope.shard(type, position).shape();
+  }
+  const LocalType& actual = ops::operand_type(scope, op);
+  scope.require(
+      Formula(actual.dtype == wanted.dtype) & equal(actual.shape, wanted.shape), op.location,
+      [&] {
+        return fmt::format("the value is {}, but its annotation gives {}", to_string(actual),
+                           to_string(wanted));
+      },
+      FaultKind::kWrongShape);
+}
+
+namespace ops {
+
+const LocalType& operand_type(Scope& scope, const Op& op, size_t index) {
+  return scope.type_of(op.operands[index], op.location);
+}
+
+Shape shape_attribute(Scope& scope, const Op& op) {
+  Shape shape;
+  for (const Expr& expr : op.get<std::vector<Expr>>("shape")) {
+    const Term extent = scope.integer(expr);
+    scope.require(less_equal(0, extent), op.location, [&] {
+      return fmt::format("{}: the extent {} is negative", op_def(op.kind).name, to_string(extent));
+    });
+    shape.push_back(extent);
+  }
+  return shape;
+}
+
+Scalar value_attribute(Scope& scope, const Op& op, DType dtype) {
+  if (const auto* literal = op.find<Number>("value")) {
+    require_representable(scope, op, *literal, dtype);
+    return {.literal = literal};
+  }
+  const auto* expr = op.find<Expr>("value");
+  return {.integer = expr != nullptr ? scope.integer(*expr) : Term(0)};
+}
+
+void require_representable(Scope& scope, const Op& op, const Number& number, DType dtype) {
+  scope.require(is_float(dtype) || !number.is_fraction(), op.location, [&] {
+    return fmt::format("{}: {} is not a value of {}", op_def(op.kind).name, number.finite.get_d(),
+                       name_of(dtype));
+  });
+}
+
+}  // namespace ops
+}  // namespace shardproof

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "ir/diagnostic.h"
+
+namespace shardproof {
+
+struct SourceFile {
+  std::string path;
+  std::string text;
+};
+
+// Throws InputError if the file is unreadable or over the size limit.
+SourceFile read_source(const std::string& path);
+
+// Replaces the file in one step, so that a failure leaves earlier contents whole.
+void write_file(const std::string& path, std::string_view contents);
+
+// The line at `location`, clipped if long, above a caret. Empty if there is no such line.
+std::string excerpt(const SourceFile& source, Location location);
+
+// "file:line:column: error: message", then the excerpt.
+std::string render(const SourceFile& source, const Diagnostic& diagnostic);
+
+}  // namespace shardproof

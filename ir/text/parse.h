@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "ir/module.h"
+#include "ir/source.h"
+
+namespace shardproof {
+
+// Values from `--set`. One replaces a param or fixes a size; any other name is ignored.
+using Overrides = std::map<std::string, int64_t>;
+
+// Throws InputError with the first few errors.
+Module parse_module(const SourceFile& source, const Overrides& overrides = {});
+
+}  // namespace shardproof

@@ -1,0 +1,1 @@
+add_folder(runtime . PUBLIC ir)

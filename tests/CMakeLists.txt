@@ -1,0 +1,29 @@
+find_package(Catch2 REQUIRED)
+
+if(Catch2_VERSION VERSION_LESS 3)
+  add_library(catch_main STATIC support/catch_main.cpp)
+  target_link_libraries(catch_main PUBLIC Catch2::Catch2)
+else()
+  add_library(catch_main ALIAS Catch2::Catch2WithMain)
+endif()
+
+# Test code is not worth the optimiser's time.
+add_compile_options(-O0)
+
+# Each folder of tests is a program, which links what follows its name.
+function(add_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE catch_main ${ARGN})
+  add_test(NAME ${folder} COMMAND ${folder}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+add_tests(ir ir)
+add_tests(text ir_text)
+add_tests(passes ir_passes ir_text sim)
+add_tests(runtime runtime ir_text)
+add_tests(sim sim ir_text)
+add_tests(verify verify_proof verify_report ir_text)

@@ -1,0 +1,10 @@
+#pragma once
+
+#if __has_include(<catch2/catch_test_macros.hpp>)
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
+#else
+#define CATCH_CONFIG_DISABLE_MATCHERS
+#include <catch2/catch.hpp>
+#endif
