@@ -12,6 +12,11 @@ inline constexpr int kNesting = 200;
 // Of all the meshes in a file together.
 inline constexpr int64_t kRanks = int64_t{1} << 20;
 inline constexpr size_t kTensorDims = 32;
+inline constexpr size_t kMeshAxes = 32;
+// Of a decimal, with its exponent written out as zeros. Every finite f64 fits exactly.
+inline constexpr int kNumberDigits = 2000;
+// A name counts once for each block that it leaves, so nesting multiplies them.
+inline constexpr int64_t kMergedNames = 1'000'000;
 // Loop iterations on one rank.
 inline constexpr int64_t kLoopSteps = 100'000;
 // Live tensor data on all simulated ranks together.

@@ -91,9 +91,14 @@ void write_file(const std::string& path, std::string_view contents) {
   }
 }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
 std::string excerpt(const SourceFile& source, Location location) {
   if (location.line < 1) return {};
-  const std::optional<std::string_view> line = line_of(source.text, location.line);
+  const std::optional<std::string_view> line =
+      line_of(without_byte_order_mark(source.text), location.line);
   if (!line) return {};
   const size_t caret = std::min<size_t>(std::max(location.column, 1) - 1, line->size());
   size_t begin =

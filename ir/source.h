@@ -18,6 +18,9 @@ SourceFile read_source(const std::string& path);
 // Replaces the file in one step, so that a failure leaves earlier contents whole.
 void write_file(const std::string& path, std::string_view contents);
 
+// Columns on the first line count from after the mark.
+std::string_view without_byte_order_mark(std::string_view text);
+
 // The line at `location`, clipped if long, above a caret. Empty if there is no such line.
 std::string excerpt(const SourceFile& source, Location location);
 

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "ir/ops/op_def.h"
+#include "ir/text/bindings.h"
+#include "ir/text/lower_expr.h"
+
+namespace shardproof::text {
+
+// Turns names and calls into values, adding ops to the current region of a function.
+// What a call may look like comes from its OpDef.
+class CallLowering final : public BodyValues {
+ public:
+  CallLowering(const Globals& globals, Function& function, const Bindings& bindings);
+
+  // Where ops are added.
+  struct Position {
+    Region* region = nullptr;
+    bool in_batch = false;
+  };
+  Position& position() { return position_; }
+  const ExprLowering& exprs() const { return exprs_; }
+
+  std::optional<ValueId> find_integer(syntax::Name name) override;
+  ValueId tensor(const syntax::Node& node) override;
+  std::vector<std::string_view> names() const override { return bindings_.names(); }
+
+  // Whether the node is meant as a tensor rather than as a number.
+  bool is_tensor(const syntax::Node& node) const;
+  // Returns nothing for an op without a result.
+  std::optional<ValueId> call(const syntax::Node& node);
+  // Gives `node` the type. That takes a kReshard where `node` calls reshard, or if `always`.
+  ValueId with_type(const syntax::Node& node, TensorType type, bool always_reshard);
+
+  ValueId let(Expr value, Location location);
+  ValueId absent(ValueKind kind, std::string_view name, Location location);
+
+ private:
+  ValueId emit(Op op, ValueKind kind);
+  std::optional<ValueId> find_value(syntax::Name name, ValueKind kind);
+  void require_allowed(const OpDef& def, const syntax::Node& call) const;
+  std::vector<ValueId> operands(const OpDef& def, const syntax::Node& call);
+  ValueId number_operand(const syntax::Node& node);
+  Attribute attribute(const AttributeDef& def, const syntax::Node& node) const;
+  std::vector<Expr> integer_list(std::string_view keyword, const syntax::Node& node) const;
+  std::vector<Expr> pair_list(const syntax::Node& node) const;
+
+  const Globals& globals_;
+  Function& function_;
+  const Bindings& bindings_;
+  ExprLowering exprs_;
+  Position position_;
+};
+
+}  // namespace shardproof::text

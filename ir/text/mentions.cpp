@@ -1,0 +1,41 @@
+#include "ir/text/mentions.h"
+
+#include <utility>
+
+namespace shardproof::text {
+namespace {
+
+bool is_before(Location left, Location right) {
+  return std::pair(left.line, left.column) < std::pair(right.line, right.column);
+}
+
+}  // namespace
+
+void for_each_statement(const syntax::Block& block,
+                        const std::function<void(const syntax::Statement&)>& visit) {
+  for (const syntax::Statement& statement : block) {
+    visit(statement);
+    for (const syntax::Block& inner : statement.blocks) for_each_statement(inner, visit);
+  }
+}
+
+LastReads::LastReads(const syntax::Block& body) {
+  for_each_statement(body, [&](const syntax::Statement& statement) {
+    for (const syntax::Node& value : statement.values) add(value);
+  });
+}
+
+void LastReads::add(const syntax::Node& node) {
+  if (node.kind == syntax::NodeKind::kName) {
+    Location& last = last_[node.text];
+    if (is_before(last, node.location)) last = node.location;
+  }
+  for (const syntax::Node& child : node.children) add(child);
+}
+
+bool LastReads::is_read_after(std::string_view name, Location location) const {
+  const auto found = last_.find(name);
+  return found != last_.end() && !is_before(found->second, location);
+}
+
+}  // namespace shardproof::text
