@@ -158,6 +158,8 @@ Interval Knowledge::atom_bounds(const Atom& atom) {
       return quotient_bounds(left, right);
     case AtomKind::kMin:
       return {std::min(left.low, right.low), std::min(left.high, right.high)};
+    case AtomKind::kMax:
+      return {std::max(left.low, right.low), std::max(left.high, right.high)};
     case AtomKind::kSelect:
       return hull(left, right);
     case AtomKind::kProduct: {

@@ -20,6 +20,7 @@ enum class AtomKind : uint8_t {
   kVariable,
   kQuotient,  // floor_div(left, right)
   kMin,
+  kMax,
   kSelect,   // `left` if `condition`, else `right`
   kProduct,  // of two or more `factors`, none a product, ordered by id
 };

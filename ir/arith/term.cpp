@@ -1,4 +1,4 @@
-// Sums, products, minima and choices of Terms.
+// Sums, products, extremes and choices of Terms.
 #include "ir/arith/term.h"
 
 #include <fmt/format.h>
@@ -49,6 +49,21 @@ Term multiply_sums(const Sum& left, const Sum& right) {
   return left.algebra->make_sum(std::move(parts));
 }
 
+Term extreme(AtomKind kind, Term left, Term right) {
+  const bool lower_wins = kind == AtomKind::kMin;
+  const Formula ascending = less_equal(left, right);
+  if (ascending.is_true()) return lower_wins ? left : right;
+  if (ascending.is_false() || less_equal(right, left).is_true()) return lower_wins ? right : left;
+  // One order and no shared offset, so that equal extremes are one atom.
+  if (left.is_number() || (!right.is_number() && right.sum()->id < left.sum()->id)) {
+    std::swap(left, right);
+  }
+  const int64_t offset = left.offset();
+  const Atom& atom =
+      left.sum()->algebra->make_atom({.kind = kind, .left = left - offset, .right = right - offset});
+  return atom.term() + offset;
+}
+
 // Deeper levels are elided: shared subterms would make the text exponentially long.
 constexpr int kPrintedDepth = 4;
 
@@ -65,7 +80,8 @@ std::string text_of(const Atom& atom, int depth) {
   const std::string left = text_of(atom.left, depth - 1);
   const std::string right = text_of(atom.right, depth - 1);
   if (atom.kind == AtomKind::kQuotient) return fmt::format("(({}) / ({}))", left, right);
-  return fmt::format("{}({}, {})", atom.kind == AtomKind::kMin ? "min" : "either", left, right);
+  if (atom.kind == AtomKind::kSelect) return fmt::format("({} or {})", left, right);
+  return fmt::format("{}({}, {})", atom.kind == AtomKind::kMin ? "min" : "max", left, right);
 }
 
 std::string text_of(Term term, int depth) {
@@ -102,25 +118,8 @@ Term operator*(Term left, Term right) {
          right * left.offset();
 }
 
-Term min(Term left, Term right) {
-  const Formula left_wins = less_equal(left, right);
-  if (left_wins.is_true()) return left;
-  if (left_wins.is_false() || less_equal(right, left).is_true()) return right;
-  // One order and no shared offset, so that equal minima are one atom.
-  if (left.is_number() || (!right.is_number() && right.sum()->id < left.sum()->id)) {
-    std::swap(left, right);
-  }
-  const int64_t offset = left.offset();
-  Algebra& algebra = *left.sum()->algebra;
-  return algebra.make_atom({.kind = AtomKind::kMin, .left = left - offset, .right = right - offset})
-             .term() +
-         offset;
-}
-
-Term max(Term left, Term right) {
-  if (left.is_number() && right.is_number()) return std::max(left.number(), right.number());
-  return -min(-left, -right);
-}
+Term min(Term left, Term right) { return extreme(AtomKind::kMin, left, right); }
+Term max(Term left, Term right) { return extreme(AtomKind::kMax, left, right); }
 
 Term select(Formula condition, Term if_true, Term if_false) {
   if (condition.is_true() || if_true == if_false) return if_true;
