@@ -1,0 +1,181 @@
+#include "verify/proof/check.h"
+
+#include <algorithm>
+#include <array>
+
+#include "ir/arith/checked.h"
+#include "verify/proof/values.h"
+#include "verify/proof/well_formed.h"
+
+namespace shardproof::proof {
+namespace {
+
+// Each strategy is sound by itself. They differ in what they can finish.
+enum class Strategy : uint8_t { kSameOp, kSameOrdinal, kListedAndMerged, kListed };
+
+// Every strategy gets a quick try before any gets a long one.
+struct Round {
+  unsigned effort;
+  int64_t z3_queries;
+};
+constexpr std::array<Round, 2> kRounds{{{1, 2000}, {64, INT32_MAX}}};
+
+// Up to these many ranks, listing them is the faster method.
+constexpr size_t kFewRanksForNumbers = 64;
+constexpr size_t kFewRanksForVariables = 4;
+
+Method method_of(Strategy strategy) {
+  return strategy >= Strategy::kListedAndMerged ? Method::kListedRanks : Method::kGeneralRank;
+}
+
+struct Refuted : std::exception {
+  explicit Refuted(Counterexample found) : counterexample(std::move(found)) {}
+  Counterexample counterexample;
+};
+
+Verdict unknown(const Doubt& doubt) { return {.reason = doubt.reason, .location = doubt.location}; }
+
+class Checker {
+ public:
+  Checker(const Module& module, const Function& plan, const Deadline& deadline,
+          std::optional<Method> method)
+      : inquiry_(module, plan, deadline), only_method_(method) {}
+
+  Verdict run() {
+    if (const std::optional<Doubt> doubt = well_formed()) return unknown(*doubt);
+    Verdict verdict = search(nullptr, kRounds.size());
+    while (verdict.counterexample && shrink(*verdict.counterexample)) {
+    }
+    return verdict;
+  }
+
+  std::optional<Doubt> well_formed() {
+    inquiry_.solver().set_effort(kRounds.back().effort);
+    return within_budget([&] { return require_well_formed(inquiry_); });
+  }
+
+ private:
+  // Turns running out of anything into a doubt.
+  template <class Work>
+  std::optional<Doubt> within_budget(const Work& work) {
+    try {
+      return work();
+    } catch (const GaveUp& error) {
+      gave_up_ = true;
+      const bool can_fix = inquiry_.has_free_sizes();
+      return Doubt{{}, std::string(error.what()) + (can_fix ? "; fix sizes with --set" : "")};
+    } catch (const TooComplex& error) {
+      return Doubt{{}, error.what()};
+    } catch (const TimedOut& error) {
+      return Doubt{{}, std::string(error.what()) + "; raise --timeout, or fix sizes with --set"};
+    } catch (const checked::Overflow&) {
+      return Doubt{{}, "an index in the proof does not fit in 64 bits"};
+    }
+  }
+
+  std::vector<Strategy> strategies() {
+    std::vector<Strategy> order{Strategy::kListedAndMerged, Strategy::kListed};
+    if (can_generalise_rank(inquiry_.function())) {
+      const size_t ranks = ranks_of(inquiry_.module(), inquiry_.function()).size();
+      const size_t few = inquiry_.has_free_sizes() ? kFewRanksForVariables : kFewRanksForNumbers;
+      order.insert(ranks <= few ? order.end() : order.begin(),
+                   {Strategy::kSameOp, Strategy::kSameOrdinal});
+    }
+    std::erase_if(order,
+                  [&](Strategy each) { return only_method_ && method_of(each) != *only_method_; });
+    return order;
+  }
+
+  // Covers the sizes before `limit`, or all of them.
+  Verdict search(const Sizes* limit, size_t rounds) {
+    std::vector<Strategy> open = strategies();
+    Doubt reported{{}, "the method does not apply to this plan"};
+    for (size_t round = 0; round < rounds; ++round) {
+      inquiry_.solver().set_effort(kRounds.at(round).effort);
+      std::vector<Strategy> worth_more_effort;
+      for (const Strategy strategy : open) {
+        if (repeats_last(strategy)) continue;
+        inquiry_.paths().limit_queries(kRounds.at(round).z3_queries);
+        try {
+          const std::optional<Doubt> doubt = attempt(strategy, limit);
+          if (!doubt) return {.outcome = Outcome::kProved, .method = method_of(strategy)};
+          if (reported.location.line == 0 || doubt->location.line > 0) reported = *doubt;
+        } catch (Refuted& refuted) {
+          return {.outcome = Outcome::kRefuted,
+                  .counterexample = std::move(refuted.counterexample)};
+        }
+        if (inquiry_.deadline().passed()) return unknown(reported);
+        if (gave_up_) worth_more_effort.push_back(strategy);
+      }
+      open = std::move(worth_more_effort);
+    }
+    return unknown(reported);
+  }
+
+  // Whether the strategy would only do again what the one before it did.
+  bool repeats_last(Strategy strategy) const {
+    if (strategy == Strategy::kListed) return last_ == Strategy::kListedAndMerged && !merged_;
+    return strategy == Strategy::kSameOrdinal && last_ == Strategy::kSameOp && matched_;
+  }
+
+  std::optional<Doubt> attempt(Strategy strategy, const Sizes* limit) {
+    last_ = strategy;
+    gave_up_ = merged_ = matched_ = false;
+    const auto body = [&] {
+      if (limit != nullptr) inquiry_.paths().assume(inquiry_.sizes_precede(*limit));
+      const std::unique_ptr<World> world = make_world(strategy);
+      matched_ = !inquiry_.has_doubts();
+      require_values(inquiry_, *world);
+    };
+    return within_budget(
+        [&] { return inquiry_.attempt([&](const Lead& lead) { replay(lead); }, body); });
+  }
+
+  std::unique_ptr<World> make_world(Strategy strategy) {
+    if (strategy == Strategy::kSameOp) return generalise_rank(inquiry_, Pairing::kSameOp);
+    if (strategy == Strategy::kSameOrdinal) return generalise_rank(inquiry_, Pairing::kSameOrdinal);
+    return list_ranks(inquiry_,
+                      {.merged_branches = strategy == Strategy::kListed ? nullptr : &merged_});
+  }
+
+  void replay(const Lead& lead) {
+    std::optional<sim::Finding> finding = sim::replay(
+        inquiry_.module(), inquiry_.function(), lead.sizes, lead.element, inquiry_.deadline());
+    if (finding) throw Refuted({lead.sizes, std::move(*finding)});
+  }
+
+  // A lead is the smallest on its own path, so the other paths are searched below it.
+  // Returns whether that found a smaller counterexample.
+  bool shrink(Counterexample& counterexample) {
+    if (!inquiry_.has_free_sizes()) {
+      counterexample.is_smallest = true;
+      return false;
+    }
+    Verdict below = search(&counterexample.sizes, 1);
+    counterexample.is_smallest = below.outcome == Outcome::kProved;
+    if (below.counterexample) counterexample = std::move(*below.counterexample);
+    return below.outcome == Outcome::kRefuted;
+  }
+
+  Inquiry inquiry_;
+  std::optional<Method> only_method_;
+  // About the last attempt.
+  std::optional<Strategy> last_;
+  bool gave_up_ = false;
+  bool merged_ = false;
+  bool matched_ = false;
+};
+
+}  // namespace
+
+Verdict check(const Module& module, const Function& plan, const Deadline& deadline,
+              std::optional<Method> method) {
+  if (plan.view != View::kPlan) throw std::logic_error("a func must be partitioned to be checked");
+  return Checker(module, plan, deadline, method).run();
+}
+
+void check_well_formed(const Module& module, const Function& function, const Deadline& deadline) {
+  Checker(module, function, deadline, std::nullopt).well_formed();
+}
+
+}  // namespace shardproof::proof

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/type.h"
+#include "verify/proof/paths.h"
+
+// Takes indices apart. Every index here must be in range on the current path, so that all extents
+// are positive; the digits' own ranges are then added to the path as facts.
+namespace shardproof::proof {
+
+using Index = std::vector<Term>;
+
+// `index` is `piece * length + offset`.
+struct Digits {
+  Term piece;
+  Term offset;
+};
+
+// Finds the piece as a term, at a cost that does not depend on `count`.
+Digits split_by_division(Paths& paths, Term index, Term length, Term count);
+
+// Finds the piece as a number, with one case for each. That keeps all arithmetic linear.
+Digits split_by_cases(Paths& paths, Term index, Term length, int64_t count);
+
+// The index in `to` of the element at `index` in `from`, both row-major.
+Index reshape_index(Paths& paths, const Index& index, const Shape& from, const Shape& to);
+
+}  // namespace shardproof::proof

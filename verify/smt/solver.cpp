@@ -1,0 +1,30 @@
+#include "verify/smt/solver.h"
+
+#include <algorithm>
+
+#include "verify/smt/box_search.h"
+#include "verify/smt/z3_backend.h"
+
+namespace shardproof::smt {
+
+Solver::Solver(const Deadline& deadline) : deadline_(deadline) {}
+Solver::~Solver() = default;
+
+Answer Solver::solve(const std::vector<Formula>& constraints) {
+  deadline_.check();
+  std::vector<int64_t> key(constraints.size());
+  std::ranges::transform(constraints, key.begin(), key_of);
+  std::ranges::sort(key);
+  if (const auto found = answers_.find(key); found != answers_.end()) return found->second;
+
+  Answer answer = search_box(constraints, scratch_);
+  if (answer.status == Status::kUnknown) {
+    if (!z3_) z3_ = std::make_unique<Z3Backend>(deadline_);
+    ++z3_queries_;
+    answer = z3_->solve(constraints, effort_, scratch_);
+  }
+  if (answer.status != Status::kUnknown) answers_.emplace(std::move(key), answer);
+  return answer;
+}
+
+}  // namespace shardproof::smt
