@@ -47,7 +47,7 @@ Bindings::Changes Bindings::undo_to(size_t checkpoint) {
     if (slot.undo != undos_) changes.emplace_back(entry->first, slot.binding);
     slot = {before, undos_};
   }
-  std::ranges::reverse(changes);
+
   return changes;
 }
 

@@ -30,7 +30,7 @@ Binding join(const Binding& left, const Binding& right);
 // The names of one body. Leaving a block undoes its bindings, at a cost that only it determines.
 class Bindings {
  public:
-  // What a block has left in the names that it bound.
+  // What a block has left in the names that it bound, each once.
   using Changes = std::vector<std::pair<std::string_view, Binding>>;
 
   // Null if nothing above binds the name.

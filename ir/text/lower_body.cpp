@@ -329,7 +329,7 @@ class BodyLowering {
     const std::optional<Location> enclosing = outermost_loop_;
     outermost_loop_ = enclosing.value_or(statement.location);
     std::map<std::string_view, Binding> carried = carried_names(statement);
-    const Outcome outcome = within(body, op.location, [&] {
+    Outcome outcome = within(body, op.location, [&] {
       for (auto& [name, at_top] : carried) {
         at_top.value = function_.add_value(at_top.kind, std::string(name));
         bindings_.bind(name, at_top);
@@ -339,6 +339,7 @@ class BodyLowering {
       return block(statement.blocks[0]);
     });
     outermost_loop_ = enclosing;
+    std::ranges::sort(outcome.changes, {}, &Bindings::Changes::value_type::first);
     for (const auto& [name, at_bottom] : outcome.changes) {
       if (const auto found = carried.find(name); found != carried.end()) {
         carry(op, name, found->second.value, at_bottom);

@@ -195,6 +195,7 @@ Expr ExprLowering::dim(const Node& node) const {
   }
   return Expr({.kind = ExprKind::kDim,
                .number = body_->tensor(tensor),
+               .name = std::string(tensor.kind == NodeKind::kName ? tensor.text : ""),
                .operands = {lower(node.children[1])},
                .location = node.location});
 }
