@@ -27,6 +27,8 @@ std::string_view name_of(DType dtype) { return kDTypeNames[dtype]; }
 std::optional<DType> dtype_named(std::string_view name) { return kDTypeNames.find(name); }
 size_t byte_size(DType dtype) { return format_of(dtype).bytes; }
 bool is_float(DType dtype) { return format_of(dtype).exponent_bits > 0; }
+int significant_bits(DType dtype) { return format_of(dtype).significant_bits; }
+int max_exponent(DType dtype) { return (1 << format_of(dtype).exponent_bits) / 2 - 1; }
 
 bool fits_in(DType from, DType to) {
   return format_of(from).significant_bits <= format_of(to).significant_bits &&

@@ -13,6 +13,10 @@ std::string_view name_of(DType dtype);
 std::optional<DType> dtype_named(std::string_view name);
 size_t byte_size(DType dtype);
 bool is_float(DType dtype);
+// A float's precision, its leading bit included, or the bits of an integer's magnitude.
+int significant_bits(DType dtype);
+// Of a float: its finite values are below 2^(max_exponent + 1).
+int max_exponent(DType dtype);
 
 // Whether every value of `from` is a value of `to`. Any other cast narrows.
 bool fits_in(DType from, DType to);

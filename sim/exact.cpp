@@ -1,0 +1,147 @@
+#include "sim/exact.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+namespace shardproof::sim {
+namespace {
+
+int64_t bit_length(const mpz_class& integer) {
+  return static_cast<int64_t>(mpz_sizeinbase(integer.get_mpz_t(), 2));
+}
+
+mpq_class scaled(const mpq_class& value, int64_t exponent) {
+  return exponent >= 0 ? mpq_class(value << exponent) : mpq_class(value >> -exponent);
+}
+
+mpz_class truncated(const mpq_class& value) { return value.get_num() / value.get_den(); }
+
+mpz_class integer_bound(DType dtype) { return mpz_class(1) << significant_bits(dtype); }
+
+Exact wrapped(const mpz_class& integer, DType dtype) {
+  const mpz_class bound = integer_bound(dtype);
+  const mpz_class above_minimum = (integer + bound) & (2 * bound - 1);
+  return {mpq_class(above_minimum - bound)};
+}
+
+Exact clamped(const Exact& value, DType dtype) {
+  const mpz_class bound = integer_bound(dtype);
+  const mpz_class integer = value.infinity != 0 ? bound * value.infinity : truncated(value.finite);
+  return {mpq_class(std::clamp<mpz_class>(integer, -bound, bound - 1))};
+}
+
+Exact rounded(const Exact& value, DType dtype) {
+  if (value.infinity != 0 || value.sign() == 0) return value;
+  const mpq_class magnitude = abs(value.finite);
+  int64_t exponent = bit_length(magnitude.get_num()) - bit_length(magnitude.get_den());
+  if (magnitude < scaled(1, exponent)) --exponent;
+  const int64_t last_place =
+      std::max<int64_t>(exponent, 1 - max_exponent(dtype)) - (significant_bits(dtype) - 1);
+  const mpq_class units = scaled(magnitude, -last_place);
+  mpz_class whole = truncated(units);
+  const int against_half = cmp(mpq_class(units - whole), mpq_class(1, 2));
+  if (against_half > 0 || (against_half == 0 && whole % 2 != 0)) ++whole;
+  const mpq_class result = scaled(whole, last_place);
+  if (result >= scaled(1, max_exponent(dtype) + 1)) return {.infinity = value.sign()};
+  return {result * value.sign()};
+}
+
+bool is_less(const Exact& left, const Exact& right) {
+  if (left.infinity != 0 || right.infinity != 0) return left.infinity < right.infinity;
+  return left.finite < right.finite;
+}
+
+Exact infinity_or_junk(int sign) { return sign != 0 ? Exact{.infinity = sign} : Exact::junk(); }
+
+Exact with_infinity(Combiner combiner, const Exact& left, const Exact& right) {
+  switch (combiner) {
+    case Combiner::kAdd:
+      return infinity_or_junk(std::clamp(left.infinity + right.infinity, -1, 1));
+    case Combiner::kSub:
+      return infinity_or_junk(std::clamp(left.infinity - right.infinity, -1, 1));
+    case Combiner::kMul:
+      return infinity_or_junk(left.sign() * right.sign());
+    default:
+      if (right.infinity == 0) return infinity_or_junk(left.sign() * right.sign());
+      return left.infinity == 0 ? Exact{} : Exact::junk();
+  }
+}
+
+mpq_class rational(Combiner combiner, const mpq_class& left, const mpq_class& right) {
+  switch (combiner) {
+    case Combiner::kAdd:
+      return left + right;
+    case Combiner::kSub:
+      return left - right;
+    case Combiner::kMul:
+      return left * right;
+    case Combiner::kDiv:
+      return left / right;
+    default:
+      throw std::logic_error("an average is not taken two operands at a time");
+  }
+}
+
+}  // namespace
+
+size_t Exact::bits() const { return bit_length(finite.get_num()) + bit_length(finite.get_den()); }
+
+bool same(const Exact& left, const Exact& right) {
+  return !left.is_junk && !right.is_junk && left.infinity == right.infinity &&
+         left.finite == right.finite;
+}
+
+Exact exact_of(Cell cell) {
+  if (const auto* integer = std::get_if<int64_t>(&cell)) return {mpq_class(*integer)};
+  const double real = std::get<double>(cell);
+  if (std::isnan(real)) return Exact::junk();
+  return std::isinf(real) ? Exact{.infinity = real > 0 ? 1 : -1} : Exact{mpq_class(real)};
+}
+
+Exact exact_of(const Scalar& scalar, DType dtype) {
+  Exact value = exact_of(scalar.integer.number());
+  if (scalar.literal != nullptr) {
+    const Number& literal = *scalar.literal;
+    value = literal.infinity != 0 ? Exact{.infinity = literal.infinity} : Exact{literal.finite};
+  }
+  if (is_float(dtype)) return value;
+  if (dtype == DType::kBool) return {value.infinity >= 0 && value.sign() != 0 ? 1 : 0};
+  return value.infinity != 0 ? clamped(value, dtype) : wrapped(truncated(value.finite), dtype);
+}
+
+Cell cell_of(const Exact& value, DType dtype) {
+  if (!is_float(dtype)) return int64_t{value.finite.get_num().get_si()};
+  const Exact nearest = rounded(value, dtype);
+  return nearest.infinity != 0 ? nearest.infinity * HUGE_VAL : nearest.finite.get_d();
+}
+
+Exact combine(Combiner combiner, const Exact& left, const Exact& right, DType dtype) {
+  if (left.is_junk || right.is_junk) return Exact::junk();
+  if (combiner == Combiner::kMax) return is_less(left, right) ? right : left;
+  if (combiner == Combiner::kMin) return is_less(right, left) ? right : left;
+  if (combiner == Combiner::kDiv && right.sign() == 0) return Exact::junk();
+  if (left.infinity != 0 || right.infinity != 0) return with_infinity(combiner, left, right);
+  mpq_class result = rational(combiner, left.finite, right.finite);
+  return is_float(dtype) ? Exact{std::move(result)} : wrapped(truncated(result), dtype);
+}
+
+Exact narrow(const Exact& value, DType from, DType to) {
+  if (value.is_junk) return value;
+  if (to == DType::kBool) return {value.sign() != 0 ? 1 : 0};
+  if (is_float(to)) return rounded(value, to);
+  return is_float(from) ? clamped(value, to) : wrapped(value.finite.get_num(), to);
+}
+
+std::string to_string(const Exact& value) {
+  constexpr size_t kShortBits = 66;
+  if (value.is_junk) return "junk";
+  if (value.finite.get_den() == 1 && value.infinity == 0 && value.bits() <= kShortBits) {
+    return value.finite.get_str();
+  }
+  return fmt::format("{}", std::get<double>(cell_of(value, DType::kF64)));
+}
+
+}  // namespace shardproof::sim

@@ -1,0 +1,145 @@
+#include "sim/inputs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ir/arith/checked.h"
+#include "runtime/kernels.h"
+#include "sim/claim.h"
+
+namespace shardproof::sim {
+namespace {
+
+constexpr int64_t kModerateInteger = 1000;
+
+// A full significand, times 2^exponent.
+double float_at(int exponent, uint64_t hash, DType dtype) {
+  const int fraction_bits = significant_bits(dtype) - 1;
+  const uint64_t significand = (hash >> (64 - fraction_bits)) | (uint64_t{1} << fraction_bits);
+  return std::ldexp(static_cast<double>(significand), exponent - fraction_bits);
+}
+
+Cell random_cell(DType dtype, int64_t seed, uint64_t hash) {
+  const int sign = (hash & 1) != 0 ? -1 : 1;
+  if (dtype == DType::kBool) return int64_t{sign > 0};
+  const uint64_t spare = mix(hash, 0);
+  if (is_float(dtype)) {
+    const int lowest = is_wide(seed) ? 1 - max_exponent(dtype) : -1;
+    const int highest = is_wide(seed) ? max_exponent(dtype) : 0;
+    return sign * float_at(lowest + static_cast<int>(spare % (highest - lowest + 1)), hash, dtype);
+  }
+  if (is_wide(seed)) {
+    const Cell cell = runtime::convert(static_cast<int64_t>(spare), dtype);
+    return cell == Cell(int64_t{0}) ? Cell(int64_t{1}) : cell;
+  }
+  // A long product of integers wraps to zero unless they are all odd.
+  const auto magnitude = static_cast<int64_t>(1 + spare % kModerateInteger);
+  return sign * ((seed & 1) != 0 ? (magnitude - 1) | 1 : magnitude);
+}
+
+Combiner combiner_at(const TensorType& type, size_t level) {
+  return runtime::effective(runtime::combiner_of(type.partials[level].op), type.dtype);
+}
+
+// -1 or +1 where `addend` must be low or high to lose against `peak`. The two compete in the last
+// reduction along whose axis they differ.
+int losing_side(const TensorType& type, const Mesh& mesh, int64_t addend, int64_t peak) {
+  for (size_t level = type.partials.size(); level-- > 0;) {
+    const int64_t extent = mesh.extent(type.partials[level].axis);
+    if (addend % extent != checked::floor_mod(peak, extent)) {
+      const Combiner combiner = combiner_at(type, level);
+      return int{combiner == Combiner::kMin} - int{combiner == Combiner::kMax};
+    }
+    addend /= extent;
+    peak = checked::floor_div(peak, extent);
+  }
+  return 0;
+}
+
+// One of three bands of values, all of one sign, on which every reduction keeps their order.
+Cell banded_cell(const TensorType& type, int side, int64_t seed, uint64_t hash) {
+  if (type.dtype == DType::kBool) {
+    const bool wins_with_true = combiner_at(type, 0) == Combiner::kMax;
+    return int64_t{side == 0 ? wins_with_true != ((seed & 2) != 0) : side > 0};
+  }
+  const int sign = (seed & 1) != 0 ? -1 : 1;
+  if (is_float(type.dtype)) return sign * float_at(side * sign, hash, type.dtype);
+  const auto within_band = static_cast<int64_t>(hash % kModerateInteger) | 1;
+  return sign * ((1 + side * sign) * kModerateInteger + within_band);
+}
+
+}  // namespace
+
+uint64_t mix(uint64_t hash, uint64_t value) {
+  // The finaliser of SplitMix64.
+  uint64_t bits = hash + (value + 1) * 0x9E3779B97F4A7C15;
+  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
+  return bits ^ (bits >> 31);
+}
+
+const HostTensor* Inputs::find_given(size_t argument) const {
+  if (given_ == nullptr) return nullptr;
+  const auto found = given_->find(argument);
+  return found != given_->end() ? &found->second : nullptr;
+}
+
+Cell Inputs::at(size_t argument, int64_t addend, const Index& global) const {
+  const TensorType& type = plan_.argument_types[argument];
+  uint64_t hash = mix(mix(0, recipe_.seed), argument);
+  for (const int64_t coordinate : global) hash = mix(hash, coordinate);
+  const HostTensor* given = find_given(argument);
+  if (given == nullptr) return generate(type, addend, hash);
+  if (given->extents().size() == global.size()) {
+    return share_of(given->at(runtime::flat_index(global, given->extents())), type, addend, hash);
+  }
+  Index stacked{addend};
+  stacked.insert(stacked.end(), global.begin(), global.end());
+  return given->at(runtime::flat_index(stacked, given->extents()));
+}
+
+void Inputs::fill(HostTensor& tensor, size_t argument, const Shard& shard) const {
+  const ShardMap map(shard);
+  const bool is_partial = !plan_.argument_types[argument].partials.empty();
+  const HostTensor* verbatim = is_partial ? nullptr : find_given(argument);
+  Index local(shard.dims.size());
+  Index global;
+  for (int64_t i = 0; i < tensor.count(); ++i, runtime::next_index(local, map.extents())) {
+    if (!map.to_global(local, global)) continue;
+    if (verbatim != nullptr) {
+      tensor.copy(i, *verbatim, runtime::flat_index(global, verbatim->extents()), 1);
+    } else {
+      tensor.set(i, at(argument, shard.addend.number(), global));
+    }
+  }
+}
+
+Cell Inputs::generate(const TensorType& type, int64_t addend, uint64_t element_hash) const {
+  const uint64_t hash = mix(element_hash, addend);
+  if (!recipe_.peak || type.partials.empty()) return random_cell(type.dtype, recipe_.seed, hash);
+  const int side = losing_side(type, module_.meshes[type.mesh], addend, *recipe_.peak);
+  return banded_cell(type, side, recipe_.seed, hash);
+}
+
+// Along each partial axis one coordinate, which changes from element to element, carries the value,
+// and the others hold something that leaves it as it is. So no rounding takes part.
+Cell Inputs::share_of(Cell whole, const TensorType& type, int64_t addend,
+                      uint64_t element_hash) const {
+  for (size_t level = type.partials.size(); level-- > 0;) {
+    const int64_t extent = module_.meshes[type.mesh].extent(type.partials[level].axis);
+    const int64_t coordinate = addend % extent;
+    addend /= extent;
+    const auto carrier = static_cast<int64_t>(mix(element_hash, level) % extent);
+    element_hash = mix(element_hash, extent + coordinate);
+    if (coordinate == carrier) continue;
+    const Combiner combiner = combiner_at(type, level);
+    const Cell rival = random_cell(type.dtype, 0, element_hash);
+    if (combiner == Combiner::kAdd) whole = runtime::convert(0.0, type.dtype);
+    if (combiner == Combiner::kMul) whole = runtime::convert(1.0, type.dtype);
+    if (combiner == Combiner::kMax) whole = std::min(whole, rival);
+    if (combiner == Combiner::kMin) whole = std::max(whole, rival);
+  }
+  return whole;
+}
+
+}  // namespace shardproof::sim

@@ -1,0 +1,197 @@
+#include "sim/local_transport.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ir/arith/checked.h"
+#include "ir/ops/op_def.h"
+#include "runtime/kernels.h"
+#include "sim/call_text.h"
+#include "sim/collectives.h"
+
+namespace shardproof::sim {
+namespace {
+
+using runtime::Transfer;
+
+bool same_type(const LocalType& left, const LocalType& right) {
+  return left.dtype == right.dtype && left.shape == right.shape;
+}
+
+bool same_options(const Call& left, const Call& right) {
+  return left.op->kind == right.op->kind && left.dim == right.dim &&
+         left.split_dim == right.split_dim && left.reduce == right.reduce &&
+         left.root_index == right.root_index && left.offset == right.offset;
+}
+
+// What one rank does, as in "sends f32[2] to rank 1".
+struct Deed {
+  int64_t rank = 0;
+  Location location;
+  std::string text;
+};
+
+[[noreturn]] void report_mismatch(const Deed& blamed, const Deed& other) {
+  throw FaultError({.kind = FaultKind::kCollectiveMismatch,
+                    .location = blamed.location,
+                    .message = fmt::format("rank {} {}, but rank {} {}", blamed.rank, blamed.text,
+                                           other.rank, other.text),
+                    .rank = blamed.rank,
+                    .notes = {{other.location, fmt::format("rank {} is here", other.rank)}}});
+}
+
+}  // namespace
+
+void LocalTransport::post(int64_t rank, const Step& step) {
+  RankState& state = ranks_[rank];
+  state.step = &step;
+  ++blocked_;
+  if (step.collective) {
+    join_collective(rank, state);
+  } else {
+    open_batch(rank, state);
+  }
+}
+
+void LocalTransport::leave(int64_t rank, Location location) { ranks_[rank].ended_at = location; }
+
+std::optional<runtime::Completion> LocalTransport::wait() {
+  if (!finished_.empty()) {
+    runtime::Completion completion = std::move(finished_.front());
+    finished_.pop_front();
+    return completion;
+  }
+  if (blocked_ == 0) return std::nullopt;
+  int64_t lowest = INT64_MAX;
+  for (const auto& [rank, state] : ranks_) {
+    if (state.step != nullptr) lowest = std::min(lowest, rank);
+  }
+  throw FaultError(explain_deadlock(lowest, [&](int64_t rank) { return locate(rank); }));
+}
+
+void LocalTransport::join_collective(int64_t rank, RankState& state) {
+  const Call& call = *state.step->collective;
+  const RankList& group = groups_.members(call.group, rank);
+  state.group = &group;
+  size_t& arrived = arrivals_[group.communicator];
+  if (++arrived < group.ranks.size()) return;
+  arrived = 0;
+  require_agreement(group);
+  try {
+    run_collective(group);
+  } catch (const checked::Overflow& overflow) {
+    throw InputError(call.op->location, overflow.what());
+  }
+}
+
+void LocalTransport::require_agreement(const RankList& group) {
+  const int64_t first_rank = std::ranges::min(group.ranks);
+  const RankState& first = ranks_[first_rank];
+  for (const int64_t rank : group.ranks) {
+    const RankState& state = ranks_[rank];
+    const bool calls_agree = same_options(*state.step->collective, *first.step->collective) &&
+                             same_type(state.step->operand->type, first.step->operand->type);
+    if (calls_agree && state.group == first.group) continue;
+    const auto deed = [&](int64_t member) {
+      const RankState& own = ranks_[member];
+      const Call& call = *own.step->collective;
+      return Deed{member, call.op->location,
+                  calls_agree ? "orders the group as " + list_text(own.group->ranks)
+                              : fmt::format("calls {} on {}", call_text(call),
+                                            to_string(own.step->operand->type))};
+    };
+    report_mismatch(deed(rank), deed(first_rank));
+  }
+}
+
+void LocalTransport::run_collective(const RankList& group) {
+  std::vector<Tensor> operands;
+  operands.reserve(group.ranks.size());
+  for (const int64_t rank : group.ranks) operands.push_back(ranks_[rank].step->operand);
+  const std::vector<Tensor> results =
+      collective_results(device_, *ranks_[group.ranks[0]].step->collective, std::move(operands));
+  for (size_t i = 0; i < results.size(); ++i) {
+    const int64_t rank = group.ranks[i];
+    const Site site{ranks_[rank].step->collective->op, rank};
+    finish_step(rank, {runtime::deliver(device_, site, results[i])});
+  }
+}
+
+void LocalTransport::open_batch(int64_t rank, RankState& state) {
+  const Step& step = *state.step;
+  state.unmatched = step.sends.size() + step.receives.size();
+  state.matched.assign(state.unmatched, false);
+  state.received.assign(step.receives.size(), nullptr);
+  if (state.unmatched == 0) return finish_step(rank, {});
+  for (size_t i = 0; i < step.sends.size(); ++i) {
+    channels_[{rank, step.sends[i].peer}].sends.push_back(i);
+    match(rank, step.sends[i].peer);
+  }
+  for (size_t i = 0; i < step.receives.size(); ++i) {
+    channels_[{step.receives[i].peer, rank}].receives.push_back(i);
+    match(step.receives[i].peer, rank);
+  }
+}
+
+void LocalTransport::match(int64_t sender, int64_t receiver) {
+  const auto entry = channels_.find({sender, receiver});
+  Channel& channel = entry->second;
+  if (channel.sends.empty() || channel.receives.empty()) return;
+  const size_t send_index = channel.sends.front();
+  const size_t receive_index = channel.receives.front();
+  channel.sends.pop_front();
+  channel.receives.pop_front();
+  if (channel.sends.empty() && channel.receives.empty()) channels_.erase(entry);
+
+  RankState& target = ranks_[receiver];
+  const Transfer& send = ranks_[sender].step->sends[send_index];
+  const Transfer& receive = target.step->receives[receive_index];
+  if (!same_type(send.type, receive.type)) {
+    report_mismatch({receiver, receive.op->location,
+                     fmt::format("expects {} from rank {}", to_string(receive.type), sender)},
+                    {sender, send.op->location, "sends " + to_string(send.type)});
+  }
+  const Tensor sent = runtime::deliver(device_, {send.op, sender}, send.payload);
+  target.received[receive_index] = runtime::deliver(device_, {receive.op, receiver}, sent);
+  mark_matched(sender, send_index);
+  mark_matched(receiver, target.step->sends.size() + receive_index);
+}
+
+void LocalTransport::mark_matched(int64_t rank, size_t transfer) {
+  RankState& state = ranks_[rank];
+  state.matched[transfer] = true;
+  if (--state.unmatched == 0) finish_step(rank, std::move(state.received));
+}
+
+void LocalTransport::finish_step(int64_t rank, std::vector<Tensor> received) {
+  RankState& state = ranks_[rank];
+  state.step = nullptr;
+  state.group = nullptr;
+  --blocked_;
+  finished_.push_back({rank, std::move(received)});
+}
+
+Standstill LocalTransport::locate(int64_t rank) {
+  const RankState& state = ranks_[rank];
+  if (state.step == nullptr) return {.location = state.ended_at};
+  if (state.group != nullptr) {
+    const int64_t missing = *std::ranges::find_if(state.group->ranks, [&](int64_t member) {
+      const RankList* joined = ranks_[member].group;
+      return joined == nullptr || joined->communicator != state.group->communicator;
+    });
+    const Op& op = *state.step->collective->op;
+    return {op.location, missing,
+            fmt::format("in {} among ranks {} for rank {}", op_def(op.kind).name,
+                        list_text(state.group->ranks), missing)};
+  }
+  const size_t index =
+      std::find(state.matched.begin(), state.matched.end(), false) - state.matched.begin();
+  const size_t sends = state.step->sends.size();
+  const Transfer& end =
+      index < sends ? state.step->sends[index] : state.step->receives[index - sends];
+  return {end.op->location, end.peer,
+          fmt::format("to {} rank {}", index < sends ? "send to" : "receive from", end.peer)};
+}
+
+}  // namespace shardproof::sim
