@@ -154,6 +154,12 @@ void HostTensor::copy(int64_t to, const HostTensor& source, int64_t from, int64_
   std::copy_n(source.data(from), length * width_, data(to));
 }
 
+HostTensor converted(const HostTensor& tensor, DType dtype) {
+  HostTensor result(dtype, tensor.extents());
+  for (int64_t i = 0; i < result.count(); ++i) result.set(i, tensor.at(i));
+  return result;
+}
+
 HostTensor transposed(const HostTensor& tensor, const std::vector<size_t>& perm) {
   Index extents;
   for (const size_t dim : perm) extents.push_back(tensor.extents()[dim]);

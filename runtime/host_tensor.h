@@ -56,6 +56,7 @@ class HostTensor {
   std::vector<std::byte> bytes_;
 };
 
+HostTensor converted(const HostTensor& tensor, DType dtype);
 // Dim i of the result is dim `perm[i]` of `tensor`.
 HostTensor transposed(const HostTensor& tensor, const std::vector<size_t>& perm);
 

@@ -150,6 +150,15 @@ std::vector<Tensor> wanted_results(const Context& context, const Function& plan,
   return results;
 }
 
+std::vector<Tensor> wanted_results(const Context& context, const Function& plan,
+                                   const Loader& load) {
+  std::vector<Tensor> arguments;
+  for (size_t i = 0; i < plan.argument_types.size(); ++i) {
+    arguments.push_back(whole_argument(context, plan, i, load));
+  }
+  return wanted_results(context, plan, arguments);
+}
+
 Tensor reduced_shard(const Context& context, const Function& plan, const Outcome& outcome,
                      size_t result, int64_t position) {
   const TensorType& type = plan.result_types[result];

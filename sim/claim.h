@@ -23,6 +23,8 @@ Tensor whole_argument(const Context& context, const Function& plan, size_t argum
 // it implements is an InputError.
 std::vector<Tensor> wanted_results(const Context& context, const Function& plan,
                                    const std::vector<Tensor>& arguments);
+std::vector<Tensor> wanted_results(const Context& context, const Function& plan,
+                                   const Loader& load);
 
 // The shard of the global result that the ranks along its partial axes through `position` hold
 // together. Without partial axes, it is what the rank at that position has returned.

@@ -47,8 +47,8 @@ void add_unshared(const std::set<Use>& own, const std::set<Use>& other,
 }  // namespace
 
 ExactRun::ExactRun(const Module& module, const Function& plan, const Sizes& sizes,
-                   const Deadline& deadline, runtime::Observer observer)
-    : context_{module, sizes, device_, deadline, std::move(observer)}, plan_(plan) {
+                   const Deadline& deadline)
+    : context_{module, sizes, device_, deadline}, plan_(plan) {
   const Loader load = device_.loader(plan);
   outcome_ = execute(context_, plan, load);
   std::vector<Tensor> arguments;

@@ -15,8 +15,8 @@ namespace shardproof::sim {
 class ExactRun {
  public:
   // Throws as `execute` does. The arguments must outlive the run.
-  ExactRun(const Module& module, const Function& plan, const Sizes& sizes, const Deadline& deadline,
-           runtime::Observer observer = {});
+  ExactRun(const Module& module, const Function& plan, const Sizes& sizes,
+           const Deadline& deadline);
 
   // Why the plan's results have no such element, or nothing if they do.
   std::optional<std::string> objection_to(const Element& element) const;

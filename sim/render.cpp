@@ -9,6 +9,7 @@ namespace {
 
 std::string heading(const SourceFile& source, Location location, std::string_view tag,
                     const std::string& message) {
+  if (location.line == 0) return fmt::format("{}: {}: {}\n", source.path, tag, message);
   return fmt::format("{}:{}:{}: {}: {}\n", source.path, location.line, location.column, tag,
                      message);
 }
