@@ -1,6 +1,7 @@
 #include "ir/text/errors.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <numeric>
 
@@ -10,28 +11,28 @@ namespace shardproof::text {
 namespace {
 
 constexpr size_t kQuotedBytes = 60;
+constexpr size_t kMostEdits = 2;
 // Unwinding is slow, and a file can use a broken declaration a million times.
 constexpr size_t kUnreportedErrors = 1000;
 
 // Ignores case, and counts a swap of neighbours as one edit.
 size_t edit_distance(std::string_view left, std::string_view right) {
-  std::vector<size_t> older(right.size() + 1);
-  std::vector<size_t> previous = older;
-  std::vector<size_t> row = older;
-  std::iota(row.begin(), row.end(), 0);
+  std::array<std::array<uint8_t, kQuotedBytes + kMostEdits + 1>, 3> rows{};
+  std::iota(rows[0].begin(), rows[0].end(), 0);
   for (size_t i = 1; i <= left.size(); ++i) {
-    older.swap(previous);
-    previous.swap(row);
+    auto& row = rows[i % 3];
+    const auto& previous = rows[(i + 2) % 3];
+    const auto& older = rows[(i + 1) % 3];
     row[0] = i;
     for (size_t j = 1; j <= right.size(); ++j) {
       const bool same = std::tolower(left[i - 1]) == std::tolower(right[j - 1]);
       row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (same ? 0 : 1)});
       if (i > 1 && j > 1 && left[i - 1] == right[j - 2] && left[i - 2] == right[j - 1]) {
-        row[j] = std::min(row[j], older[j - 2] + 1);
+        row[j] = std::min<int>(row[j], older[j - 2] + 1);
       }
     }
   }
-  return row.back();
+  return rows[left.size() % 3][right.size()];
 }
 
 }  // namespace
@@ -76,7 +77,7 @@ std::string counted(size_t count, std::string_view noun) {
 
 std::string did_you_mean(std::string_view name, const std::vector<std::string_view>& candidates) {
   if (name.size() > kQuotedBytes) return {};
-  const size_t allowed = std::min<size_t>(name.size() / 3, 2);
+  const size_t allowed = std::min<size_t>(name.size() / 3, kMostEdits);
   std::pair<size_t, std::string_view> best{allowed + 1, {}};
   for (const std::string_view candidate : candidates) {
     if (candidate.size() + allowed < name.size() || candidate.size() > name.size() + allowed ||

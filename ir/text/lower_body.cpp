@@ -259,14 +259,15 @@ class BodyLowering {
     region().ops.push_back(std::move(op));
   }
 
+  const Mentions& mentions() { return mentions_ ? *mentions_ : mentions_.emplace(written_.body); }
+
   // Whether a name that was bound before `location` can still be read from there on.
   bool is_needed(std::string_view name, Location location) {
     if (++merges_ > limits::kMergedNames) {
       errors_.stop(location, fmt::format("the file is over the limit of {} names that leave blocks",
                                          limits::kMergedNames));
     }
-    if (!last_reads_) last_reads_.emplace(written_.body);
-    return last_reads_->is_read_after(name, outermost_loop_.value_or(location));
+    return mentions().is_read_after(name, outermost_loop_.value_or(location));
   }
 
   // Gives `op` a result for each name that its regions bind, and binds the name to that.
@@ -304,17 +305,15 @@ class BodyLowering {
   // What each name that the loop binds stands for at the top of its body, but for the value.
   std::map<std::string_view, Binding> carried_names(const Statement& loop) {
     std::map<std::string_view, Binding> carried;
-    const auto add = [&](const Statement& statement) {
-      const std::string_view name = statement.name.text;
-      if (name.empty() || !is_needed(name, loop.location)) return;
+    for (const Statement* binder : mentions().binders_in(loop)) {
+      const std::string_view name = binder->name.text;
+      if (!is_needed(name, loop.location)) continue;
       const Binding bound{
-          statement.kind == StatementKind::kBroken ? State::kBroken : State::kBound,
-          statement.kind == StatementKind::kAssign ? ValueKind::kTensor : ValueKind::kInteger};
+          binder->kind == StatementKind::kBroken ? State::kBroken : State::kBound,
+          binder->kind == StatementKind::kAssign ? ValueKind::kTensor : ValueKind::kInteger};
       Binding& at_top = carried.try_emplace(name, bindings_.get(name)).first->second;
       at_top = join(at_top, bound);
-    };
-    add(loop);
-    for_each_statement(loop.blocks[0], add);
+    }
     return carried;
   }
 
@@ -370,7 +369,7 @@ class BodyLowering {
   Bindings bindings_;
   CallLowering calls_;
   // Made on first need: a body whose branches all return never asks.
-  std::optional<LastReads> last_reads_;
+  std::optional<Mentions> mentions_;
   // Anything from here on may run again.
   std::optional<Location> outermost_loop_;
   int depth_ = 0;

@@ -1,5 +1,6 @@
 #include "ir/text/mentions.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace shardproof::text {
@@ -19,23 +20,32 @@ void for_each_statement(const syntax::Block& block,
   }
 }
 
-LastReads::LastReads(const syntax::Block& body) {
+Mentions::Mentions(const syntax::Block& body) {
   for_each_statement(body, [&](const syntax::Statement& statement) {
     for (const syntax::Node& value : statement.values) add(value);
+    if (!statement.name.text.empty()) binders_.push_back(&statement);
   });
 }
 
-void LastReads::add(const syntax::Node& node) {
+void Mentions::add(const syntax::Node& node) {
   if (node.kind == syntax::NodeKind::kName) {
-    Location& last = last_[node.text];
+    Location& last = last_read_[node.text];
     if (is_before(last, node.location)) last = node.location;
   }
   for (const syntax::Node& child : node.children) add(child);
 }
 
-bool LastReads::is_read_after(std::string_view name, Location location) const {
-  const auto found = last_.find(name);
-  return found != last_.end() && !is_before(found->second, location);
+std::span<const syntax::Statement* const> Mentions::binders_in(
+    const syntax::Statement& outer) const {
+  const auto first_from = [&](Location location) {
+    return std::ranges::lower_bound(binders_, location, is_before, &syntax::Statement::location);
+  };
+  return {first_from(outer.location), first_from(outer.end)};
+}
+
+bool Mentions::is_read_after(std::string_view name, Location location) const {
+  const auto found = last_read_.find(name);
+  return found != last_read_.end() && !is_before(found->second, location);
 }
 
 }  // namespace shardproof::text

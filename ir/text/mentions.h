@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "ir/text/syntax.h"
 
@@ -13,16 +15,20 @@ namespace shardproof::text {
 void for_each_statement(const syntax::Block& block,
                         const std::function<void(const syntax::Statement&)>& visit);
 
-class LastReads {
+class Mentions {
  public:
-  explicit LastReads(const syntax::Block& body);
+  explicit Mentions(const syntax::Block& body);
 
   bool is_read_after(std::string_view name, Location location) const;
+  // The statements that bind a name, among `outer` and those in its blocks.
+  std::span<const syntax::Statement* const> binders_in(const syntax::Statement& outer) const;
 
  private:
   void add(const syntax::Node& node);
 
-  std::unordered_map<std::string_view, Location> last_;
+  std::unordered_map<std::string_view, Location> last_read_;
+  // In the order of the text.
+  std::vector<const syntax::Statement*> binders_;
 };
 
 }  // namespace shardproof::text
