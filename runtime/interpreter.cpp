@@ -44,17 +44,17 @@ const Step* Interpreter::advance() {
 }
 
 bool Interpreter::must_communicate() const {
-  return open_batches_ == 0 && (has_pending_ || !step_.sends.empty());
+  return open_batches_ == 0 &&
+         (step_.collective || !step_.sends.empty() || !step_.receives.empty());
 }
 
 void Interpreter::complete(const std::vector<Tensor>& received) {
   for (Slot& content : slots_) {
     if (const auto* pending = std::get_if<Pending>(&content)) {
-      content = Tensor(pending->receive ? received.at(*pending->receive) : pending->zeros);
+      content = received.at(pending->receive);
     }
   }
   step_ = {};
-  has_pending_ = false;
 }
 
 Term Interpreter::position(size_t mesh) {
@@ -210,7 +210,6 @@ void Interpreter::call_by_name(const Op& op) {
     case Effect::kCollective:
       step_ = {.collective = std::move(call), .operand = operands[0]};
       slot(op.results[0]) = Pending{.receive = 0};
-      has_pending_ = true;
       break;
     case Effect::kPointToPoint:
       add_to_batch(call, operands);
@@ -223,12 +222,11 @@ void Interpreter::add_to_batch(const Call& call, const std::vector<Tensor>& oper
     step_.sends.push_back({&op, peer.number(), call.result, operands[0]});
   }
   if (op.results.empty()) return;
-  has_pending_ = true;
   if (call.source) {
     slot(op.results[0]) = Pending{.receive = step_.receives.size()};
     step_.receives.push_back({&op, call.source->number(), call.result});
   } else {
-    slot(op.results[0]) = Pending{.zeros = zeros(context_.device, {&op, rank_}, call.result)};
+    slot(op.results[0]) = zeros(context_.device, {&op, rank_}, call.result);
   }
 }
 

@@ -53,10 +53,9 @@ class Interpreter final : public Scope {
 
  private:
   struct Absent {};
-  // A tensor that the open batch has yet to receive; without `receive`, it will be `zeros`.
+  // A tensor that the step has yet to receive, as an index into Completion::received.
   struct Pending {
-    std::optional<size_t> receive;
-    Tensor zeros;
+    size_t receive = 0;
   };
   using Slot = std::variant<Absent, Tensor, Scalar, Pending>;
 
@@ -90,7 +89,6 @@ class Interpreter final : public Scope {
   std::vector<Slot> slots_;
   std::vector<Frame> frames_;
   int open_batches_ = 0;
-  bool has_pending_ = false;
   int64_t loop_steps_ = 0;
   Step step_;
   std::vector<Tensor> results_;

@@ -17,7 +17,8 @@ struct Transfer {
   Tensor payload;
 };
 
-// The communication at which a rank blocks: one collective, or one batch of sends and receives.
+// The communication at which a rank blocks: one collective, or one batch of sends and receives,
+// which is never empty.
 struct Step {
   std::optional<Call> collective;
   Tensor operand;

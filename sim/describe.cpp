@@ -203,20 +203,36 @@ class Describer {
       return fmt::format("{} divided by {}", text(origin.operands[0], depth),
                          text(origin.operands[1], depth));
     }
-    const Weights parts = flatten(id, family);
-    std::vector<std::string> texts;
-    size_t count = 0;
-    for (const auto& [group, addends] : group_inputs(parts, family)) {
-      if (count++ < kShownParts) texts.push_back(group_text(group, addends, family));
-    }
-    for (const auto& [part, weight] : parts) {
-      if (provenance_[part].kind == OriginKind::kInput || count++ >= kShownParts) continue;
-      texts.push_back(times(weight, family, text(part, depth)));
-    }
-    if (count > kShownParts) texts.push_back(fmt::format("{} more", count - kShownParts));
-    if (count == 1 || family == Combiner::kAdd)
+    std::vector<std::string> texts = part_texts(flatten(id, family), family, depth);
+    if (texts.size() == 1 || family == Combiner::kAdd) {
       return fmt::format("{}", fmt::join(texts, " plus "));
+    }
     return fmt::format("the {} of {}", noun(family), fmt::join(texts, " and "));
+  }
+
+  // Parts that read alike are counted together, and zeros are left out of a sum.
+  std::vector<std::string> part_texts(const Weights& parts, Combiner family, int depth) const {
+    std::vector<std::string> texts;
+    for (const auto& [group, addends] : group_inputs(parts, family)) {
+      texts.push_back(group_text(group, addends, family));
+    }
+    size_t compounds = 0;
+    std::map<std::string, mpq_class> others;
+    for (const auto& [part, weight] : parts) {
+      const Origin& origin = provenance_[part];
+      if (origin.kind == OriginKind::kInput) continue;
+      const bool is_zero = origin.kind == OriginKind::kConstant && constant_of(origin).sign() == 0;
+      if (is_zero && family == Combiner::kAdd && !texts.empty()) continue;
+      const bool is_compound = !origin.operands.empty();
+      if (is_compound && compounds++ >= kShownParts) continue;
+      others[text(part, depth)] += weight;
+    }
+    for (const auto& [other, weight] : others) texts.push_back(times(weight, family, other));
+    const size_t unshown =
+        std::max(texts.size(), kShownParts) + std::max(compounds, kShownParts) - 2 * kShownParts;
+    texts.resize(std::min(texts.size(), kShownParts));
+    if (unshown > 0) texts.push_back(fmt::format("{} more", unshown));
+    return texts;
   }
 
   std::string group_text(const AddendGroup& group, const std::set<int64_t>& addends,

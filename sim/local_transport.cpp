@@ -123,7 +123,6 @@ void LocalTransport::open_batch(int64_t rank, RankState& state) {
   state.unmatched = step.sends.size() + step.receives.size();
   state.matched.assign(state.unmatched, false);
   state.received.assign(step.receives.size(), nullptr);
-  if (state.unmatched == 0) return finish_step(rank, {});
   for (size_t i = 0; i < step.sends.size(); ++i) {
     channels_[{rank, step.sends[i].peer}].sends.push_back(i);
     match(rank, step.sends[i].peer);
