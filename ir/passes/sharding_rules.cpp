@@ -1,0 +1,143 @@
+#include "ir/passes/sharding_rules.h"
+
+#include <algorithm>
+
+#include "ir/ops/op_def.h"
+
+namespace shardproof::passes {
+namespace {
+
+using Evaluate = std::function<Int(const Expr&)>;
+
+Placement replicated(DType dtype, size_t mesh, const std::vector<Int>& shape) {
+  Placement placement{dtype, mesh};
+  for (const Int& extent : shape)
+    placement.dims.push_back(whole_dim(extent, placement.dims.size()));
+  return placement;
+}
+
+std::vector<Int> integers(const Op& op, std::string_view name, const Evaluate& integer) {
+  std::vector<Int> values;
+  std::ranges::transform(op.get<std::vector<Expr>>(name), back_inserter(values), integer);
+  return values;
+}
+
+void make_whole(Placement& placement) {
+  for (DimPlacement& dim : placement.dims) dim = dim.outer(0);
+}
+
+// All operands take the layout of the one that is cut finest, with its addends reduced.
+OpSharding aligned(const Op& op, const std::vector<Placement>& operands) {
+  Placement common = std::ranges::max(operands, {}, [](const Placement& placement) {
+    int64_t pieces = 1;
+    for (const DimPlacement& dim : placement.dims) pieces *= count_of(dim.cuts);
+    return pieces;
+  });
+  common.partials.clear();
+  // Padding holds arbitrary values, which must not become divisors.
+  for (DimPlacement& dim : common.dims) dim.padded = dim.padded && op.kind != OpKind::kDiv;
+  OpSharding sharding{.result = common};
+  for (const Placement& operand : operands) {
+    if (operand.dims.size() != common.dims.size()) {
+      throw InputError(op.location, "the operands differ in their number of dims");
+    }
+    sharding.operands.push_back(placed_like(common, operand));
+  }
+  return sharding;
+}
+
+// An op that gives the dim `index` the extent `extent`, and needs all of that dim on each rank.
+OpSharding along_dim(Builder& builder, OpSharding sharding, const Int& index, const Int& extent) {
+  const int64_t count = std::ssize(sharding.result.dims);
+  const Int chosen = index % std::max<int64_t>(count, 1);
+  for (int64_t dim = 0; dim < count; ++dim) {
+    if (chosen.is_number() && chosen != dim) continue;
+    for (Placement& operand : sharding.operands) operand.dims[dim] = operand.dims[dim].outer(0);
+    std::vector<Int> by_choice(count, sharding.result.dims[dim].extent);
+    by_choice[dim] = extent;
+    DimPlacement whole = whole_dim(builder.look_up(chosen, by_choice), dim);
+    whole.extent = builder.let(whole.label + "_extent", whole.extent);
+    sharding.result.dims[dim] = std::move(whole);
+  }
+  return sharding;
+}
+
+OpSharding transposed(Builder& builder, Placement operand, const std::vector<Int>& perm) {
+  const bool is_fixed = !operand.dims.empty() && std::ranges::all_of(perm, &Int::is_number);
+  if (!is_fixed) make_whole(operand);
+  Placement result = operand;
+  result.dims.clear();
+  for (const Int& index : perm) {
+    result.dims.push_back(is_fixed
+                              ? operand.dims[(index % std::ssize(operand.dims)).term().number()]
+                              : whole_dim(extent_at(builder, operand, index), result.dims.size()));
+  }
+  return {{operand}, result};
+}
+
+OpSharding reshaped(Placement operand, const std::vector<Int>& shape) {
+  make_whole(operand);
+  Placement result = replicated(operand.dtype, operand.mesh, shape);
+  result.partials = operand.partials;
+  return {{operand}, result};
+}
+
+Int grown_extent(Builder& builder, const Op& op, const std::vector<Placement>& operands,
+                 const Evaluate& integer) {
+  Int extent = 0;
+  for (const Placement& operand : operands) {
+    extent = extent + extent_at(builder, operand, integer(op.get<Expr>("dim")));
+  }
+  for (const std::string_view side : {"before", "after"}) {
+    if (const auto* amount = op.find<Expr>(side)) extent = extent + integer(*amount);
+  }
+  return extent;
+}
+
+}  // namespace
+
+OpSharding choose_sharding(Builder& builder, const Op& op, const std::vector<Placement>& operands,
+                           size_t home_mesh, const Evaluate& integer) {
+  switch (op.kind) {
+    case OpKind::kFull:
+    case OpKind::kEmpty:
+      return {{}, replicated(op.get<DType>("dtype"), home_mesh, integers(op, "shape", integer))};
+    case OpKind::kSlice:
+      return along_dim(builder, {operands, operands[0]}, integer(op.get<Expr>("dim")),
+                       integer(op.get<Expr>("stop")) - integer(op.get<Expr>("start")));
+    case OpKind::kConcat:
+    case OpKind::kPad:
+      return along_dim(builder, aligned(op, operands), integer(op.get<Expr>("dim")),
+                       grown_extent(builder, op, operands, integer));
+    case OpKind::kTranspose:
+      return transposed(builder, operands[0], integers(op, "perm", integer));
+    case OpKind::kReshape:
+      return reshaped(operands[0], integers(op, "shape", integer));
+    case OpKind::kCast: {
+      OpSharding sharding = aligned(op, operands);
+      sharding.result.dtype = op.get<DType>("dtype");
+      return sharding;
+    }
+    default:
+      if (op_def(op.kind).operands == OperandForm::kArithmetic) return aligned(op, operands);
+      throw InputError(op.location, std::string(op_def(op.kind).name) + " has no sharding rule");
+  }
+}
+
+Placement placed_like(Placement model, const Placement& value) {
+  model.dtype = value.dtype;
+  for (size_t dim = 0; dim < model.dims.size(); ++dim) {
+    model.dims[dim].extent = value.dims[dim].extent;
+    model.dims[dim].label = value.dims[dim].label;
+  }
+  return model;
+}
+
+Int extent_at(Builder& builder, const Placement& placement, const Int& index) {
+  std::vector<Int> extents;
+  for (const DimPlacement& dim : placement.dims) extents.push_back(dim.extent);
+  // A scalar has no dim, which the checker reports as the func's fault.
+  return extents.empty() ? 0 : builder.look_up(index % std::ssize(extents), extents);
+}
+
+}  // namespace shardproof::passes
