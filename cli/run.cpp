@@ -8,6 +8,7 @@
 
 #include "cli/command.h"
 #include "cli/inputs.h"
+#include "ir/passes/partition.h"
 #include "runtime/npy.h"
 #include "sim/dense_run.h"
 #include "sim/exact_run.h"
@@ -144,8 +145,7 @@ class RunCommand final : public Command {
       const Function& chosen = choose_function(module, name_);
       Sizes sizes = module.default_sizes();
       const sim::GivenInputs given = sim::read_input_files(module, chosen, input_flags_, sizes);
-      if (chosen.view == View::kFunc) throw InputError(chosen.location, "run takes a plan");
-      const Function& plan = chosen;
+      const Function plan = chosen.view == View::kFunc ? partition(module, chosen) : chosen;
       Job job{source, module, plan, sizes};
       run(job, sim::Inputs(module, plan, recipe_, &given));
       (json_ ? print_json : print_text)(job);

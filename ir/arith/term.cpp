@@ -59,8 +59,8 @@ Term extreme(AtomKind kind, Term left, Term right) {
     std::swap(left, right);
   }
   const int64_t offset = left.offset();
-  const Atom& atom =
-      left.sum()->algebra->make_atom({.kind = kind, .left = left - offset, .right = right - offset});
+  const Atom& atom = left.sum()->algebra->make_atom(
+      {.kind = kind, .left = left - offset, .right = right - offset});
   return atom.term() + offset;
 }
 

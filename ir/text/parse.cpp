@@ -209,6 +209,10 @@ class ModuleLowering {
     }
     if (plan.view == View::kFunc) fail(name->location, "only a plan can implement a func");
     plan.implements = find_func(*name);
+    if (const auto& expectation = file_.functions[*plan.implements].expectation) {
+      fail(expectation->location, "{} is what plan {} must match; 'expect' belongs on the plan",
+           quoted(name->text), quoted(plan.name));
+    }
     if (!has_sound_types_[*plan.implements]) return;
     const Function& spec = module().functions[*plan.implements];
     require_alike(plan.argument_types, spec.argument_types, "argument", *name);

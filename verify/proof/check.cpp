@@ -54,6 +54,20 @@ class Checker {
     return within_budget([&] { return require_well_formed(inquiry_); });
   }
 
+  std::optional<Sizes> allowed_sizes(int64_t least) {
+    std::optional<Sizes> found;
+    const auto body = [&] {
+      Formula large_enough = true;
+      for (size_t i = 0; i < inquiry_.module().sizes.size(); ++i) {
+        if (!inquiry_.size(i).is_number()) large_enough &= less_equal(least, inquiry_.size(i));
+      }
+      if (!found) inquiry_.fail(large_enough, {}, "");
+    };
+    within_budget(
+        [&] { return inquiry_.attempt([&](const Lead& lead) { found = lead.sizes; }, body); });
+    return found;
+  }
+
  private:
   // Turns running out of anything into a doubt.
   template <class Work>
@@ -176,6 +190,11 @@ Verdict check(const Module& module, const Function& plan, const Deadline& deadli
 
 void check_well_formed(const Module& module, const Function& function, const Deadline& deadline) {
   Checker(module, function, deadline, std::nullopt).well_formed();
+}
+
+std::optional<Sizes> allowed_sizes(const Module& module, const Function& function, int64_t least,
+                                   const Deadline& deadline) {
+  return Checker(module, function, deadline, std::nullopt).allowed_sizes(least);
 }
 
 }  // namespace shardproof::proof

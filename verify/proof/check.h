@@ -17,4 +17,8 @@ Verdict check(const Module& module, const Function& plan, const Deadline& deadli
 // allowed. Returns quietly if it cannot tell in time; `check` then answers `unknown`.
 void check_well_formed(const Module& module, const Function& function, const Deadline& deadline);
 
+// The smallest sizes that the assumptions allow, with each free size at least `least`, if found.
+std::optional<Sizes> allowed_sizes(const Module& module, const Function& function, int64_t least,
+                                   const Deadline& deadline);
+
 }  // namespace shardproof::proof

@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+
+#include <map>
+#include <sstream>
+
+#include "verify/report/views.h"
+
+namespace shardproof::report {
+namespace {
+
+std::string indented(const std::string& text) {
+  std::string result;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);)
+    result += line.empty() ? "\n" : "  " + line + "\n";
+  return result;
+}
+
+std::string refutation(const ClaimResult& claim) {
+  const proof::Counterexample& found = *claim.verdict.counterexample;
+  std::vector<std::string> sizes;
+  for (const auto& [name, value] : claim.sizes) sizes.push_back(fmt::format("{}={}", name, value));
+  std::string text(name_of(found.finding.fault.kind));
+  if (!sizes.empty()) {
+    text +=
+        fmt::format(" at {} ({})", fmt::join(sizes, ", "),
+                    found.is_smallest ? "the smallest that fail" : "smaller sizes may fail too");
+  }
+  if (!claim.expectation) return text;
+  if (claim.standing() == Standing::kHolds) return text + ", as expected";
+  return fmt::format("{}, but its `expect` line says {}", text, name_of(*claim.expectation->kind));
+}
+
+std::string detail(const ClaimResult& claim) {
+  if (claim.verdict.outcome == proof::Outcome::kRefuted) return refutation(claim);
+  if (claim.verdict.outcome == proof::Outcome::kProved) {
+    return fmt::format("{} {}{}", claim.claim, claim.covers,
+                       claim.expectation ? ", against its `expect refuted` line" : "");
+  }
+  const int line = claim.verdict.location.line;
+  return (line > 0 ? fmt::format("line {}: ", line) : "") + claim.verdict.reason;
+}
+
+}  // namespace
+
+std::string headline(const std::string& path, const ClaimResult& claim) {
+  return fmt::format("{:<7}  {}:{} {}: {}", name_of(claim.verdict.outcome), path,
+                     claim.location.line, claim.title(), detail(claim));
+}
+
+std::string to_text(const std::string& path, const ClaimResult& claim) {
+  const std::string first = headline(path, claim) + "\n";
+  if (!claim.verdict.counterexample) return first;
+  return first + indented(claim.explanation) + indented("repeat with: " + claim.command) + "\n";
+}
+
+std::string summary(const std::vector<FileResult>& files) {
+  std::map<proof::Outcome, int> all;
+  std::map<proof::Outcome, int> expected;
+  int bad_files = 0;
+  for (const FileResult& file : files) {
+    bad_files += file.errors.empty() ? 0 : 1;
+    for (const ClaimResult& claim : file.claims) {
+      ++all[claim.verdict.outcome];
+      const bool as_expected = claim.standing() == Standing::kHolds;
+      expected[claim.verdict.outcome] += as_expected ? 1 : 0;
+    }
+  }
+  const auto note = [](int count, std::string_view what) {
+    return count > 0 ? fmt::format(" ({} {})", count, what) : "";
+  };
+  const int proved = all[proof::Outcome::kProved];
+  std::string text = fmt::format(
+      "{} proved{}, {} refuted{}, {} unknown", proved,
+      note(proved - expected[proof::Outcome::kProved], "against `expect`"),
+      all[proof::Outcome::kRefuted], note(expected[proof::Outcome::kRefuted], "as expected"),
+      all[proof::Outcome::kUnknown]);
+  if (bad_files > 0) text += fmt::format(", {} with bad input", bad_files);
+  text += "\n";
+  if (proved > 0) {
+    text +=
+        "A proof covers values over the reals, local shapes, ranges, matching and deadlock; not "
+        "rounding or streams.\n";
+  }
+  return text;
+}
+
+}  // namespace shardproof::report

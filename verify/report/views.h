@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "verify/report/result.h"
+
+namespace shardproof::report {
+
+// One line: the verdict, the place, the name, and what it covers or why not.
+std::string headline(const std::string& path, const ClaimResult& claim);
+// The headline, and below it the counterexample if there is one.
+std::string to_text(const std::string& path, const ClaimResult& claim);
+std::string summary(const std::vector<FileResult>& files);
+
+// A `program` is the text that `plan` or `partition` made.
+std::string to_json(const std::vector<FileResult>& files, const std::string& program = {});
+// With `allow_unknown`, an undecided claim is a skipped test and not an error.
+std::string to_junit(const std::vector<FileResult>& files, bool allow_unknown);
+
+// Users' text with whatever is not UTF-8 replaced.
+std::string valid_utf8(const std::string& text);
+
+}  // namespace shardproof::report
