@@ -13,9 +13,6 @@ add_compile_options(-O0)
 # Each folder of tests is a program, which links what follows its name.
 function(add_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE catch_main ${ARGN})
   add_test(NAME ${folder} COMMAND ${folder}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
@@ -23,7 +20,12 @@ endfunction()
 
 add_tests(ir ir)
 add_tests(text ir_text)
-add_tests(passes ir_passes ir_text sim)
 add_tests(runtime runtime ir_text)
 add_tests(sim sim ir_text)
 add_tests(verify verify_proof verify_report ir_text)
+add_tests(properties verify_proof ir_passes ir_text)
+
+# The system's own Python, which is the one that the numpy and pytest packages serve.
+find_program(SHARDPROOF_PYTHON python3 HINTS /usr/bin REQUIRED)
+add_test(NAME cli COMMAND ${SHARDPROOF_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+set_tests_properties(cli PROPERTIES ENVIRONMENT SHARDPROOF=$<TARGET_FILE:shardproof>)

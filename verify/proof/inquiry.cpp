@@ -30,8 +30,7 @@ Inquiry::Inquiry(const Module& module, const Function& function, const Deadline&
     if (only != nullptr) {
       sizes_.emplace_back(only->at(sizes_.size()));
     } else {
-      sizes_.push_back(size.fixed ? Term(size.value) : algebra_.variable(size.name));
-      paths_.assume(less_equal(1, sizes_.back()));
+      sizes_.push_back(size.fixed ? Term(size.value) : paths_.positive_variable(size.name));
     }
   }
 }

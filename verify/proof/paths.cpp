@@ -28,6 +28,12 @@ void Paths::explore(const std::function<void()>& body) {
   }
 }
 
+Term Paths::positive_variable(const std::string& name) {
+  const Term variable = algebra_.variable(name);
+  enter({less_equal(1, variable), {{algebra_.variables().back()->variable, 1}}});
+  return variable;
+}
+
 void Paths::assume(Formula fact) {
   if (fact.is_true()) return;
   const Predicate* predicate = fact.predicate();

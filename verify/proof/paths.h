@@ -36,6 +36,8 @@ class Paths {
   // Runs `body` once for each case. Its facts are dropped afterwards. Calls nest.
   void explore(const std::function<void()>& body);
 
+  // A new variable of at least 1. Needs no solver, and so no time.
+  Term positive_variable(const std::string& name);
   // Narrows the path. Throws DeadEnd if that leaves nothing.
   void assume(Formula fact);
   bool decide(Formula formula);

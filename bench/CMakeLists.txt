@@ -1,0 +1,2 @@
+add_executable(verify_bench verify_bench.cpp)
+target_link_libraries(verify_bench PRIVATE ir_text verify_proof)

@@ -1,0 +1,146 @@
+import json
+import shlex
+from xml.etree import ElementTree
+
+import pytest
+
+HEAD = "param P = 2\nmesh m = [x=P]\nsize N = 4\n"
+RIGHT = """plan right(a: f32[N@x]) -> f32[N] {
+  padded = pad(a, dim=0, after=ceil_div(N, P) - dim(a, 0))
+  return slice(all_gather(padded, dim=0, over=x), dim=0, start=0, stop=N)
+}
+"""
+UNPADDED = """plan unpadded(a: f32[N@x]) -> f32[N] where N >= 2 {
+  return all_gather(a, dim=0, over=x)
+}
+"""
+MISPADDED = RIGHT.replace("right", "mispadded").replace("after=", "before=")
+ENDLESS = """plan endless(a: f32[N]) -> f32[N] {
+  for i in 0..N { a = mul(a, 1) }
+  return a
+}
+"""
+
+
+def results(done):
+    return json.loads(done.stdout)["results"]
+
+
+@pytest.mark.parametrize(
+    ("plans", "status"),
+    [
+        (RIGHT, 0),
+        (UNPADDED, 1),
+        ("expect refuted\n" + UNPADDED, 0),
+        ("expect refuted(collective_mismatch)\n" + UNPADDED, 0),
+        ("expect refuted(deadlock)\n" + UNPADDED, 1),
+        ("expect refuted\n" + RIGHT, 1),
+        (ENDLESS, 3),
+        ("expect refuted\n" + ENDLESS, 3),
+        (ENDLESS + UNPADDED, 1),
+        (UNPADDED + RIGHT.replace("f32[N] {", "f32[N] where N < 0 {"), 2),
+        ("", 2),
+    ],
+)
+def test_exit_status(shardproof, write, plans, status):
+    shardproof("verify", write("a.shard", HEAD + plans), status=status)
+
+
+def test_allow_unknown_forgives_only_unknown(shardproof, write):
+    shardproof("verify", "--allow-unknown", write("a.shard", HEAD + ENDLESS))
+    shardproof("verify", "--allow-unknown", write("a.shard", HEAD + ENDLESS + UNPADDED), status=1)
+
+
+def test_json_says_what_each_verdict_covers(shardproof, write):
+    path = write("a.shard", HEAD + "assume N != 9\n" + RIGHT + UNPADDED + MISPADDED + ENDLESS)
+    right, unpadded, mispadded, endless = results(shardproof("verify", path, "--json", status=1))
+    assert right["verdict"] == "proved"
+    assert right["covers"].endswith("for all N >= 1 with N != 9, on 2 ranks")
+    assert (unpadded["file"], unpadded["name"], unpadded["line"]) == (path, "unpadded", 10)
+    assert unpadded["kind"] == "collective_mismatch"
+    assert unpadded["assumptions"] == ["N != 9", "N >= 2"]
+    assert unpadded["counterexample"]["sizes"] == {"N": 3}
+    found = mispadded["counterexample"]
+    assert (found["sizes"], found["rank"], found["index"]) == ({"N": 3}, 0, [2])
+    assert "padding" in found["actual"]
+    assert mispadded["line"] == 13
+    assert endless["verdict"] == "unknown"
+    assert "--set" in endless["reason"]
+
+
+def test_set_gives_a_result_for_each_combination(shardproof, write):
+    path = write("a.shard", HEAD + UNPADDED)
+    done = shardproof("verify", "--set", "P=2,3", "--set", "N=3,4", path, "--json", status=1)
+    verdicts = {(each["set"]["P"], each["set"]["N"]): each["verdict"] for each in results(done)}
+    assert verdicts == {(2, 3): "refuted", (2, 4): "proved", (3, 3): "proved", (3, 4): "refuted"}
+    assert "for N=5" in shardproof("verify", write("b.shard", HEAD + ENDLESS), "--set=N=5").stdout
+
+
+@pytest.mark.parametrize("setting", ["N=1", "N=0", "Q=2", "N", "N=", "N=1.5", "N=1,,2"])
+def test_bad_setting(shardproof, write, setting):
+    done = shardproof("verify", write("a.shard", HEAD + UNPADDED), "--set", setting, status=2)
+    assert "error" in done.stderr
+
+
+def test_timeout_gives_unknown(shardproof, write):
+    done = shardproof("verify", write("a.shard", HEAD + RIGHT), "--timeout", 0, status=3)
+    assert "time limit" in done.stdout
+
+
+def test_bad_files_hide_no_results(shardproof, write, tmp_path):
+    write("plans/bad.shard", HEAD + "plan p(a: f32[N@q]) -> f32[N] { return a }\n")
+    write("plans/good.shard", HEAD + RIGHT)
+    (tmp_path / "nothing").mkdir()
+    done = shardproof("verify", "missing.shard", "nothing", "plans", "--json", status=2)
+    assert [each["verdict"] for each in results(done)] == ["proved"]
+    errors = json.loads(done.stdout)["errors"]
+    assert [each["file"] for each in errors] == ["missing.shard", "nothing", "plans/bad.shard"]
+    assert "plans/bad.shard:4:17: error:" in done.stderr
+
+
+def test_junit_keeps_users_text_as_text(shardproof, write, tmp_path):
+    source = HEAD + RIGHT + UNPADDED.replace("over=x)", "over=x) # ]]> <b> \x01 LATIN") + ENDLESS
+    path = write("<a> & 'b'.shard", source.encode().replace(b"LATIN", b"\xe9"))
+    shardproof("verify", path, "missing.shard", "--allow-unknown", "--junit", "out.xml", status=2)
+    root = ElementTree.parse(tmp_path / "out.xml").getroot()
+    counts = [root.get(name) for name in ("tests", "failures", "errors", "skipped")]
+    assert counts == ["4", "1", "1", "1"]
+    assert root.find("testsuite").get("name") == path
+    assert "]]> <b>" in root.find(".//testcase[@name='unpadded']/failure").text
+
+
+def test_unwritable_report_is_an_error(shardproof, write):
+    done = shardproof("verify", write("a.shard", HEAD + RIGHT), "--junit", "no/out.xml", status=2)
+    assert "no/out.xml" in done.stderr
+
+
+def test_files_as_editors_save_them(shardproof, write):
+    text = HEAD + RIGHT + MISPADDED
+    clean = results(shardproof("verify", write("a.shard", text), "--json", status=1))
+    messy = "\ufeff" + text.replace("\n", " \t\r\n").rstrip()
+    assert results(shardproof("verify", write("a.shard", messy), "--json", status=1)) == clean
+
+
+def test_a_func_is_partitioned_and_proved(shardproof, write):
+    path = write("a.shard", HEAD + "func f(a: f32[N@x, N]) -> f32[N, N@x] { return reshard(a) }")
+    assert [each["verdict"] for each in results(shardproof("verify", path, "--json"))] == ["proved"]
+
+
+def test_cases_hold_for_any_number_of_jobs(shardproof, cases):
+    one = shardproof("verify", cases, "--jobs", 1)
+    assert shardproof("verify", cases, "--jobs", 3).stdout == one.stdout
+    assert " 0 unknown" in one.stdout
+
+
+def test_each_counterexample_command_repeats_its_fault(shardproof, write, cases):
+    odd_name = write("it's $(odd).shard", HEAD + "expect refuted\n" + MISPADDED)
+    refuted = [
+        each
+        for each in results(shardproof("verify", cases, odd_name, "--json"))
+        if each["verdict"] == "refuted"
+    ]
+    assert len(refuted) > 10
+    for result in refuted:
+        found = result["counterexample"]
+        done = shardproof(*shlex.split(found["command"])[1:], status=1)
+        assert found["message"] in done.stdout + done.stderr
