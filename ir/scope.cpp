@@ -134,7 +134,7 @@ Term Scope::evaluate(const ExprNode& node) {
     case ExprKind::kSub:
       return binary(operator-);
     case ExprKind::kMul:
-      return binary(operator*);
+      return multiply(node);
     case ExprKind::kMin:
       return binary(min);
     case ExprKind::kMax:
@@ -186,6 +186,14 @@ Formula Scope::test(const ExprNode& node) {
     default:
       throw std::logic_error("an integer stands where a condition belongs");
   }
+}
+
+Term Scope::multiply(const ExprNode& node) {
+  Term left = integer(node.operands[0]);
+  Term right = integer(node.operands[1]);
+  if (!right.is_number()) left = as_factor(left);
+  if (!left.is_number()) right = as_factor(right);
+  return left * right;
 }
 
 Term Scope::divisor_of(const ExprNode& node) {

@@ -60,10 +60,13 @@ class Scope {
   virtual void oblige(Formula holds, Location location);
   virtual bool decide(Formula formula, Location location);
   virtual int64_t pick(Term term, Location location);
+  // A factor of a product, or on this case a number that equals it.
+  virtual Term as_factor(Term term) { return term; }
 
  private:
   Term evaluate(const ExprNode& node);
   Formula test(const ExprNode& node);
+  Term multiply(const ExprNode& node);
   Term divide(const ExprNode& node);
   Term divisor_of(const ExprNode& node);
   Term look_up(const ExprNode& node);

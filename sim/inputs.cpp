@@ -115,6 +115,7 @@ void Inputs::fill(HostTensor& tensor, size_t argument, const Shard& shard) const
 }
 
 Cell Inputs::generate(const TensorType& type, int64_t addend, uint64_t element_hash) const {
+  if (is_sparse(recipe_.seed) && (element_hash & 1) != 0) return runtime::convert(0.0, type.dtype);
   const uint64_t hash = mix(element_hash, addend);
   if (!recipe_.peak || type.partials.empty()) return random_cell(type.dtype, recipe_.seed, hash);
   const int side = losing_side(type, module_.meshes[type.mesh], addend, *recipe_.peak);

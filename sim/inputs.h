@@ -16,6 +16,9 @@ using GivenInputs = std::map<size_t, HostTensor>;
 // and integers of up to 1,000.
 inline bool is_wide(int64_t seed) { return (seed & 3) == 3; }
 
+// Whether half of the elements are zero. Nothing else tells values apart after a cast to bool.
+inline bool is_sparse(int64_t seed) { return (seed & 7) == 6; }
+
 // Scrambles `value` into `hash`.
 uint64_t mix(uint64_t hash, uint64_t value);
 

@@ -13,6 +13,7 @@ namespace {
 constexpr size_t kMostDoubts = 4;
 constexpr int kMostUnboundedPicks = 64;
 constexpr int64_t kMostPickedValues = int64_t{1} << 20;
+constexpr int64_t kMostRemainders = 64;
 
 struct TooManyDoubts : std::exception {};
 
@@ -198,6 +199,15 @@ void InquiryScope::oblige(Formula holds, Location location) {
 
 bool InquiryScope::decide(Formula formula, Location /*location*/) {
   return inquiry_.paths().decide(formula);
+}
+
+// Multiplied out, a remainder such as N % 4 would leave squares of N, and no trace of its range.
+Term InquiryScope::as_factor(Term term) {
+  if (term.is_number() || term.sum()->parts.size() == 1) return term;
+  const auto is_quotient = [](const Part& part) { return part.atom->is_quotient_by_number(); };
+  const bool is_remainder = std::ranges::any_of(term.sum()->parts, is_quotient) &&
+                            bounds(term).has_at_most(kMostRemainders);
+  return is_remainder ? inquiry_.paths().pick(term) : term;
 }
 
 std::string describe_sizes(const Module& module, const Function& function, const Sizes& sizes) {

@@ -105,6 +105,7 @@ class InquiryScope : public Scope {
   void oblige(Formula holds, Location location) override;
   bool decide(Formula formula, Location location) override;
   int64_t pick(Term term, Location location) override { return inquiry_.pick(term, location); }
+  Term as_factor(Term term) override;
 
  protected:
   Inquiry& inquiry() { return inquiry_; }
