@@ -17,6 +17,8 @@ pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmpxx)
 pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+# GCC 12 warns falsely about `"text" + std::string`.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 include_directories(${PROJECT_SOURCE_DIR})
 
 # A folder is a library of the sources in it, so a wrong dependency fails to link.

@@ -105,6 +105,10 @@ bool Scope::decide(Formula formula, Location location) {
 
 int64_t Scope::pick(Term term, Location /*location*/) { return term.number(); }
 
+Formula Scope::same_element_count(const Shape& one, const Shape& other) {
+  return equal(element_count(one), element_count(other));
+}
+
 Term Scope::evaluate(const ExprNode& node) {
   const auto binary = [&](Term (*apply)(Term, Term)) {
     const Term left = integer(node.operands[0]);

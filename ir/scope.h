@@ -60,6 +60,7 @@ class Scope {
   virtual void oblige(Formula holds, Location location);
   virtual bool decide(Formula formula, Location location);
   virtual int64_t pick(Term term, Location location);
+  virtual Formula same_element_count(const Shape& one, const Shape& other);
   // A factor of a product, or on this case a number that equals it.
   virtual Term as_factor(Term term) { return term; }
 

@@ -12,12 +12,20 @@ bool has_atom(const Sum& sum, const Atom* atom) {
   return std::ranges::find(sum.parts, atom, &Part::atom) != sum.parts.end();
 }
 
+// Whether `atom` is in the sum, or in the dividend of one of its quotients other than `except`.
+bool mentions(const Sum& sum, const Atom* atom, const Atom& except) {
+  return has_atom(sum, atom) || std::ranges::any_of(sum.parts, [&](const Part& part) {
+           return part.atom != &except && part.atom->is_quotient_by_number() &&
+                  has_atom(*part.atom->left.sum(), atom);
+         });
+}
+
 // A quotient q = t / k obeys k*q = t - r with 0 <= r < k. Putting that in shows, for one, that
 // t - k*q is small, which bounding each part by itself cannot.
 Interval bounds_by_remainder(const Sum& sum) {
   for (auto part = sum.parts.rbegin(); part != sum.parts.rend(); ++part) {
     const Atom& atom = *part->atom;
-    const auto in_sum = [&](const Part& inner) { return has_atom(sum, inner.atom); };
+    const auto in_sum = [&](const Part& inner) { return mentions(sum, inner.atom, atom); };
     if (!atom.is_quotient_by_number() || std::ranges::none_of(atom.left.sum()->parts, in_sum)) {
       continue;
     }

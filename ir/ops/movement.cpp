@@ -83,11 +83,10 @@ void reshape(Scope& scope, Call& call) {
   const Op& op = *call.op;
   const LocalType& operand = operand_type(scope, op);
   call.result = {operand.dtype, shape_attribute(scope, op)};
-  const Term before = element_count(operand.shape);
-  const Term after = element_count(call.result.shape);
-  scope.require(equal(before, after), op.location, [&] {
+  scope.require(scope.same_element_count(operand.shape, call.result.shape), op.location, [&] {
     return fmt::format("reshape: {} has {} elements, but {} has {}", to_string(operand),
-                       to_string(before), to_string(call.result), to_string(after));
+                       to_string(element_count(operand.shape)), to_string(call.result),
+                       to_string(element_count(call.result.shape)));
   });
 }
 

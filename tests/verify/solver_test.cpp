@@ -8,6 +8,8 @@
 
 #include "tests/support/catch.h"
 #include "verify/proof/paths.h"
+#include "verify/smt/box_search.h"
+#include "verify/smt/ray_search.h"
 #include "verify/smt/z3_backend.h"
 
 namespace shardproof {
@@ -153,6 +155,58 @@ TEST_CASE("Z3's answers agree with trying every point") {
   CHECK(answers[0] > 100);
   CHECK(answers[1] > 50);
   CHECK(answers[2] < 10);
+}
+
+TEST_CASE("the search along rays agrees with Z3 and with trying many points") {
+  std::array<int, 3> answers{};
+  for (uint64_t batch = 0; batch < 20; ++batch) {
+    Algebra algebra;
+    const Point variables{algebra.variable("size"), algebra.variable("b"), algebra.variable("c")};
+    const Term index = algebra.variable("index");
+    smt::Z3Backend z3{Deadline()};
+    for (uint64_t seed = 50 * batch; seed < 50 * (batch + 1); ++seed) {
+      std::vector<Formula> constraints = box_around(variables);
+      constraints.erase(constraints.begin() + 1);
+      RandomExpression random(seed, variables);
+      constraints.push_back(random.formula(2));
+      const Term low = random.term(2);
+      const Term high = random.term(1);
+      const auto factor = static_cast<int64_t>(1 + seed % 3);
+      constraints.push_back(seed % 5 == 0 ? equal(low, index * factor) : less(low, index * factor));
+      constraints.push_back(less_equal(index * 2, high));
+      // Far from the points that are tried first.
+      constraints.push_back(less_equal(static_cast<int64_t>(seed % 4) * 40, variables[0]));
+      smt::Model model;
+      const smt::Status status =
+          smt::search_rays(constraints, smt::box_of(constraints), model).status;
+      ++answers.at(static_cast<size_t>(status));
+      INFO("seed " << seed);
+      if (status == smt::Status::kSat) REQUIRE(model.holds(all_of(constraints)));
+      if (status != smt::Status::kUnsat) continue;
+      REQUIRE(z3.solve(constraints, 1, model).status != smt::Status::kSat);
+      REQUIRE(smt::search_box(constraints, smt::box_of(constraints), model).status !=
+              smt::Status::kSat);
+    }
+  }
+  CHECK(answers[0] > 300);
+  CHECK(answers[1] > 150);
+}
+
+TEST_CASE("the search along rays finds a lone solution far out") {
+  Algebra algebra;
+  const Term size = algebra.variable("size");
+  const Term step = ceil_div(size, 7);
+  const auto solve = [&](int64_t sum) {
+    const std::vector<Formula> constraints{
+        less_equal(1, size), equal(min(step * 6, size) + max(size - 1'000'000'000, 0), sum),
+        divisible(size + 3, 7)};
+    smt::Model model;
+    const smt::Status status =
+        smt::search_rays(constraints, smt::box_of(constraints), model).status;
+    return status == smt::Status::kSat ? model.value(size) : -static_cast<int64_t>(status);
+  };
+  CHECK(solve(6'000'000'006 + 6'000'000'004) == 7'000'000'004);
+  CHECK(solve(6'000'000'006 + 6'000'000'005) == -static_cast<int64_t>(smt::Status::kUnsat));
 }
 
 TEST_CASE("the solver reasons about products beyond any box") {

@@ -22,7 +22,7 @@ constexpr std::array<Round, 2> kRounds{{{1, 2000}, {64, INT32_MAX}}};
 
 // Up to these many ranks, listing them is the faster method.
 constexpr size_t kFewRanksForNumbers = 64;
-constexpr size_t kFewRanksForVariables = 4;
+constexpr size_t kFewRanksForVariables = 32;
 
 Method method_of(Strategy strategy) {
   return strategy >= Strategy::kListedAndMerged ? Method::kListedRanks : Method::kGeneralRank;

@@ -6,6 +6,8 @@
 namespace shardproof::proof {
 namespace {
 
+constexpr int64_t kFewPieces = 64;
+
 // Writes `dividend` as `quotient * divisor + rest`, taking out the multiples that are plain to see.
 Factored visible_multiples(Term dividend, Term divisor) {
   const std::vector<Part>& parts = divisor.sum()->parts;
@@ -65,30 +67,30 @@ Term divide(Paths& paths, Term dividend, Term divisor) {
   return floor_div(dividend, content);
 }
 
-struct Span {
-  size_t begin = 0;
-  size_t end = 0;
-};
+// Division is the cheaper where it cancels. Elsewhere it makes products, which cases avoid.
+Digits split_in_reshape(Paths& paths, Term index, Term length, Term count) {
+  if (length.is_number() || !count.is_number() || count.number() > kFewPieces) {
+    return split_by_division(paths, index, length, count);
+  }
+  const Factored split = visible_multiples(index, length);
+  if (split.quotient != Term(0) && paths.proves_easily(within(split.rest, length))) {
+    return {split.quotient, split.rest};
+  }
+  return split_by_cases(paths, index, length, count.number());
+}
 
-// Maps the dims in `source` to the dims in `target`, which have the same product.
-void reshape_span(Paths& paths, const Index& index, const Shape& from, Span source, const Shape& to,
-                  Span target, Index& result) {
+void reshape_span(Paths& paths, const Index& index, const Shape& from, const Shape& to,
+                  SpanPair spans, Index& result) {
   Term flat = 0;
-  for (size_t dim = source.begin; dim < source.end; ++dim) flat = flat * from[dim] + index[dim];
+  for (size_t dim = spans.from.begin; dim < spans.from.end; ++dim)
+    flat = flat * from[dim] + index[dim];
+  const Span target = spans.to;
   for (size_t dim = target.end; dim-- > target.begin + 1;) {
-    const Term outer = element_count({to.begin() + static_cast<ptrdiff_t>(target.begin),
-                                      to.begin() + static_cast<ptrdiff_t>(dim)});
-    const Digits digits = split_by_division(paths, flat, to[dim], outer);
+    const Digits digits = split_in_reshape(paths, flat, to[dim], count_in(to, {target.begin, dim}));
     result[dim] = digits.offset;
     flat = digits.piece;
   }
   if (target.begin < target.end) result[target.begin] = flat;
-}
-
-std::vector<Term> running_products(const Shape& shape) {
-  std::vector<Term> products{1};
-  for (const Term extent : shape) products.push_back(products.back() * extent);
-  return products;
 }
 
 }  // namespace
@@ -111,24 +113,39 @@ Digits split_by_cases(Paths& paths, Term index, Term length, int64_t count) {
   return {low, index - length * low};
 }
 
-Index reshape_index(Paths& paths, const Index& index, const Shape& from, const Shape& to) {
-  // Where leading dims have equal products on both sides, the index falls into independent spans.
-  const std::vector<Term> from_products = running_products(from);
-  const std::vector<Term> to_products = running_products(to);
-  Index result(to.size());
+Term count_in(const Shape& shape, Span span) {
+  Term count = 1;
+  for (size_t dim = span.begin; dim < span.end; ++dim) count = count * shape[dim];
+  return count;
+}
+
+std::vector<SpanPair> matching_spans(Paths& paths, const Shape& from, const Shape& to) {
+  std::vector<SpanPair> pairs;
   Span source;
   Span target;
-  for (source.end = 1; source.end < from.size(); ++source.end) {
-    for (target.end = target.begin; target.end < to.size(); ++target.end) {
-      if (!paths.proves_easily(equal(from_products[source.end], to_products[target.end]))) continue;
-      reshape_span(paths, index, from, source, to, target, result);
-      source.begin = source.end;
-      target.begin = target.end;
-      break;
+  // The shortest match is taken, which for a dim of extent 1 is an empty span.
+  const auto find_match = [&] {
+    for (source.end = source.begin; source.end < from.size(); ++source.end) {
+      const bool is_empty = source.end == source.begin;
+      const size_t last = is_empty ? std::min(target.begin + 2, to.size()) : to.size();
+      for (target.end = target.begin + (is_empty ? 1 : 0); target.end < last; ++target.end) {
+        if (paths.proves_easily(equal(count_in(from, source), count_in(to, target)))) return true;
+      }
     }
+    return false;
+  };
+  for (; find_match(); source.begin = source.end, target.begin = target.end) {
+    pairs.push_back({source, target});
   }
-  reshape_span(paths, index, from, {source.begin, from.size()}, to, {target.begin, to.size()},
-               result);
+  pairs.push_back({{source.begin, from.size()}, {target.begin, to.size()}});
+  return pairs;
+}
+
+Index reshape_index(Paths& paths, const Index& index, const Shape& from, const Shape& to) {
+  Index result(to.size());
+  for (const SpanPair& spans : matching_spans(paths, from, to)) {
+    reshape_span(paths, index, from, to, spans, result);
+  }
   return result;
 }
 

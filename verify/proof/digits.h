@@ -23,6 +23,23 @@ Digits split_by_division(Paths& paths, Term index, Term length, Term count);
 // Finds the piece as a number, with one case for each. That keeps all arithmetic linear.
 Digits split_by_cases(Paths& paths, Term index, Term length, int64_t count);
 
+// Some consecutive dims.
+struct Span {
+  size_t begin = 0;
+  size_t end = 0;
+};
+
+struct SpanPair {
+  Span from;
+  Span to;
+};
+
+Term count_in(const Shape& shape, Span span);
+
+// Cuts two shapes into spans. Each pair has one element count on this path, but for the last, which
+// holds whatever is left. Needs no index, and takes empty shapes too.
+std::vector<SpanPair> matching_spans(Paths& paths, const Shape& from, const Shape& to);
+
 // The index in `to` of the element at `index` in `from`, both row-major.
 Index reshape_index(Paths& paths, const Index& index, const Shape& from, const Shape& to);
 

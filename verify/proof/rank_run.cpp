@@ -7,6 +7,7 @@
 
 #include "ir/limits.h"
 #include "ir/ops/op_def.h"
+#include "verify/proof/digits.h"
 
 namespace shardproof::proof {
 namespace {
@@ -72,6 +73,16 @@ class Runner : public InquiryScope {
 
   void oblige(Formula holds, Location location) override {
     if (options_.check_conditions) InquiryScope::oblige(implies(guard_, holds), location);
+  }
+
+  Formula same_element_count(const Shape& one, const Shape& other) override {
+    if (!options_.check_conditions) return true;
+    const Formula same = Scope::same_element_count(one, other);
+    if (same.predicate() == nullptr) return same;
+    // Span by span, the solver meets products of fewer sizes, or none.
+    const SpanPair last = matching_spans(inquiry().paths(), one, other).back();
+    const Formula rest = equal(count_in(one, last.from), count_in(other, last.to));
+    return inquiry().paths().proves_easily(rest) ? true : same;
   }
 
  private:
@@ -239,10 +250,15 @@ class Runner : public InquiryScope {
     const Term stop = integer(op.get<Expr>("stop"));
     const Region& body = op.regions[0];
     std::vector<Bound> carried = read(op.operands);
+    // As in the simulator, a known length counts at once, so a huge loop is refused before it
+    // starts.
+    const Term trips = stop - start;
+    if (trips.is_number()) count_loop_steps(op, std::max<int64_t>(trips.number(), 0));
     iterations_.push_back(0);
     for (int64_t trip = 0; returned_ == nullptr && decide(less(start + trip, stop), op.location);
          ++trip) {
-      count_trip(op, trip, stop - start);
+      inquiry().deadline().check();
+      if (!trips.is_number()) count_open_trip(op, trip, trips);
       iterations_.back() = trip;
       values_[body.arguments[0]] = start + trip;
       bind(body.arguments, carried, 1);
@@ -252,17 +268,21 @@ class Runner : public InquiryScope {
     bind(op.results, carried);
   }
 
-  void count_trip(const Op& op, int64_t trip, Term trips) {
-    inquiry().deadline().check();
-    if (!trips.is_number() && trip >= kUnboundedTrips && bounds(trips).high > kMostBoundedTrips) {
+  void count_open_trip(const Op& op, int64_t trip, Term trips) {
+    if (trip >= kUnboundedTrips && bounds(trips).high > kMostBoundedTrips) {
       inquiry().abandon(op.location,
                         "the number of times that this loop runs depends on a size; "
                         "fix the size with --set, or bound it with `assume`");
     }
-    if (++loop_steps_ > limits::kLoopSteps) {
+    count_loop_steps(op, 1);
+  }
+
+  void count_loop_steps(const Op& op, int64_t steps) {
+    if (steps > limits::kLoopSteps - loop_steps_) {
       throw InputError(op.location, fmt::format("a rank runs more than the limit of {} loop steps",
                                                 limits::kLoopSteps));
     }
+    loop_steps_ += steps;
   }
 
   Step& new_step(const Op& op) {

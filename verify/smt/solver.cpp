@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "verify/smt/box_search.h"
+#include "verify/smt/ray_search.h"
 #include "verify/smt/z3_backend.h"
 
 namespace shardproof::smt {
@@ -17,7 +18,9 @@ Answer Solver::solve(const std::vector<Formula>& constraints) {
   std::ranges::sort(key);
   if (const auto found = answers_.find(key); found != answers_.end()) return found->second;
 
-  Answer answer = search_box(constraints, scratch_);
+  const Box box = box_of(constraints);
+  Answer answer = search_box(constraints, box, scratch_);
+  if (answer.status == Status::kUnknown) answer = search_rays(constraints, box, scratch_);
   if (answer.status == Status::kUnknown) {
     if (!z3_) z3_ = std::make_unique<Z3Backend>(deadline_);
     ++z3_queries_;
