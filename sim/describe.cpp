@@ -218,16 +218,21 @@ class Describer {
     }
     size_t compounds = 0;
     std::map<std::string, mpq_class> others;
+    std::string zero = "0";
     for (const auto& [part, weight] : parts) {
       const Origin& origin = provenance_[part];
       if (origin.kind == OriginKind::kInput) continue;
       const bool is_zero = origin.kind == OriginKind::kConstant && constant_of(origin).sign() == 0;
-      if (is_zero && family == Combiner::kAdd && !texts.empty()) continue;
+      if (is_zero && family == Combiner::kAdd) {
+        zero = constant_text(origin);
+        continue;
+      }
       const bool is_compound = !origin.operands.empty();
       if (is_compound && compounds++ >= kShownParts) continue;
       others[text(part, depth)] += weight;
     }
     for (const auto& [other, weight] : others) texts.push_back(times(weight, family, other));
+    if (texts.empty()) return {zero};
     const size_t unshown =
         std::max(texts.size(), kShownParts) + std::max(compounds, kShownParts) - 2 * kShownParts;
     texts.resize(std::min(texts.size(), kShownParts));
@@ -276,7 +281,7 @@ std::string label(const Function& plan, const Provenance& provenance, OriginId i
   if (origin.kind == OriginKind::kConstant) {
     return origin.kernel().site.op->kind == OpKind::kPad ? "pad" : to_string(constant_of(origin));
   }
-  if (!origin.first_input) return "f()";
+  if (!origin.first_input) return "computed";
   const Origin& input = provenance[*origin.first_input];
   const size_t argument = *input.maker->argument;
   std::string element = element_text(plan, argument, input.global, ",");

@@ -23,6 +23,7 @@ add_tests(text ir_text)
 add_tests(runtime runtime ir_text)
 add_tests(sim sim ir_text)
 add_tests(verify verify_proof verify_report ir_text)
+add_tests(passes ir_passes verify_proof ir_text)
 add_tests(properties verify_proof ir_passes ir_text)
 
 # The system's own Python, which is the one that the numpy and pytest packages serve.

@@ -27,6 +27,16 @@ const OpDef& op_def(OpKind kind) {
   return all_op_defs()[static_cast<size_t>(kind) - static_cast<size_t>(OpKind::kReshard)];
 }
 
+bool communicates(OpKind kind) {
+  return is_called_by_name(kind) && op_def(kind).effect != Effect::kLocal;
+}
+
+bool communicates(const Region& region) {
+  bool found = false;
+  for_each_op(region, [&](const Op& op) { found |= communicates(op.kind); });
+  return found;
+}
+
 Call resolve(const Op& op, Scope& scope) {
   Call call{.op = &op};
   try {

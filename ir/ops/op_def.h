@@ -62,6 +62,10 @@ std::span<const OpDef> all_op_defs();
 inline bool is_called_by_name(OpKind kind) { return kind >= OpKind::kReshard; }
 const OpDef& op_def(OpKind kind);
 
+// Whether this is, or at any depth holds, a collective, a send or a receive.
+bool communicates(OpKind kind);
+bool communicates(const Region& region);
+
 // Evaluates an op that is called by name.
 Call resolve(const Op& op, Scope& scope);
 

@@ -9,7 +9,7 @@ namespace {
 
 bool has_effect(const Op& op) {
   if (op.kind == OpKind::kReturn) return true;
-  if (is_called_by_name(op.kind)) return op_def(op.kind).effect != Effect::kLocal;
+  if (is_called_by_name(op.kind)) return communicates(op.kind);
   return std::ranges::any_of(
       op.regions, [](const Region& region) { return std::ranges::any_of(region.ops, has_effect); });
 }

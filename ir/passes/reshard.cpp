@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "ir/ops/op_def.h"
 #include "ir/passes/exchange.h"
+#include "ir/passes/in_place.h"
 #include "ir/passes/mesh_planner.h"
 #include "ir/passes/partials.h"
 
@@ -94,9 +96,7 @@ ValueId across_meshes(Builder& builder, ValueId value, const Placement& from, co
   return within_mesh(builder, arrived, received, to);
 }
 
-}  // namespace
-
-ValueId reshard(Builder& builder, ValueId value, const Placement& from, const Placement& to) {
+ValueId by_cuts(Builder& builder, ValueId value, const Placement& from, const Placement& to) {
   if (from.mesh == to.mesh) return within_mesh(builder, value, from, to);
   if (const std::optional<Placement> held = seen_from(builder, from, to.mesh)) {
     return within_mesh(builder, value, *held, to);
@@ -107,6 +107,18 @@ ValueId reshard(Builder& builder, ValueId value, const Placement& from, const Pl
     }
   }
   return across_meshes(builder, value, from, to);
+}
+
+}  // namespace
+
+ValueId reshard(Builder& builder, ValueId value, const Placement& from, const Placement& to) {
+  const auto usual = [&] { return Values{by_cuts(builder, value, from, to)}; };
+  // The usual plan reads better, so it is tried first, in a region that is dropped.
+  if (is_in_place(builder, from, to) && communicates(builder.region(usual))) {
+    return builder.on_mesh(to.mesh,
+                           [&] { return Values{take_in_place(builder, value, from, to)}; })[0];
+  }
+  return usual()[0];
 }
 
 }  // namespace shardproof::passes

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 OTHER = "other = [z=2] ranks [7, 1]"
@@ -12,7 +14,9 @@ OTHER = "other = [z=2] ranks [7, 1]"
     ],
 )
 def test_a_printed_plan_verifies_runs_and_is_formatted(shardproof, write, source, target):
-    done = shardproof("plan", "--mesh", "x=2,y=3", "--mesh", OTHER, "--from", source, "--to", target)
+    done = shardproof(
+        "plan", "--mesh", "x=2,y=3", "--mesh", OTHER, "--from", source, "--to", target
+    )
     path = write("plan.shard", done.stdout)
     assert "1 proved" in shardproof("verify", path).stdout
     shardproof("run", path)
@@ -26,8 +30,57 @@ def test_a_partitioned_file_verifies(shardproof, write):
     assert "gives the results of f" in shardproof("verify", write("b.shard", done.stdout)).stdout
 
 
-@pytest.mark.parametrize("target", ["f32[N@q]", "f32[N@(x, x)]", "f32[N + 1]", "f32[N", "f32[N, N]"])
+@pytest.mark.parametrize(
+    "target", ["f32[N@q]", "f32[N@(x, x)]", "f32[N + 1]", "f32[N", "f32[N, N]"]
+)
 def test_a_bad_type_prints_no_plan(shardproof, target):
     done = shardproof("plan", "--mesh", "x=2", "--from", "f32[N@x]", "--to", target, status=2)
     assert not done.stdout
     assert "--to" in done.stderr
+
+
+def test_json_holds_the_verdict_and_the_file(shardproof):
+    request = ["plan", "--mesh", "x=4", "--from", "f32[N] partial(sum: x)", "--to", "f32[N@x]"]
+    output = json.loads(shardproof(*request, "--json").stdout)
+    assert [result["verdict"] for result in output["results"]] == ["proved"]
+    assert output["program"] == shardproof(*request).stdout
+
+
+@pytest.mark.parametrize("narrowing", [["--assume", "N % 4 == 0"], ["--set", "N=8"]])
+def test_narrowed_sizes_spare_the_padding_and_are_stated(shardproof, write, narrowing):
+    request = ["plan", "--mesh", "x=4", "--from", "f32[N@x]", "--to", "f32[N]"]
+    assert "pad(" in shardproof(*request).stdout
+    narrowed = shardproof(*request, *narrowing).stdout
+    assert "pad(" not in narrowed
+    shardproof("verify", write("plan.shard", narrowed))
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--mesh", "x=0"], "--mesh"),
+        (["--mesh", "x=2", "--assume", "N < 0"], "contradictory"),
+        (["--mesh", "x=2", "--set", "Q=1"], "Q"),
+        (["--mesh", "x=2", "--set", "N=1,2"], "--set"),
+    ],
+)
+def test_bad_flags_print_no_plan(shardproof, flags, cause):
+    done = shardproof("plan", "--from", "f32[N@x]", "--to", "f32[N]", *flags, status=2)
+    assert not done.stdout
+    assert cause in done.stderr
+
+
+def test_an_unproved_plan_is_printed_only_on_request(shardproof):
+    request = ["plan", "--mesh", "x=2", "--from", "f32[N@x]", "--to", "f32[N]", "--timeout", "0"]
+    assert not shardproof(*request, status=3).stdout
+    assert shardproof(*request, "--allow-unknown").stdout.startswith("# Not proved")
+
+
+def test_one_rank_and_a_run_of_a_func(shardproof, write):
+    meshes = "mesh m = [x=2]\nmesh far = [z=2] ranks [2, 3]\n"
+    path = write("a.shard", meshes + "func f(a: f32[5@x]) -> f32[5@z] on far { return a }\n")
+    receiver = shardproof("partition", path, "--rank", 3).stdout
+    assert "recv(from=1" in receiver
+    assert "send(" not in receiver
+    assert "no mesh" in shardproof("partition", path, "--rank", 9, status=2).stderr
+    assert "every result is as claimed" in shardproof("run", path).stdout

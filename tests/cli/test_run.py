@@ -24,10 +24,14 @@ def test_tensors_go_in_and_out(shardproof, write, tmp_path, dtype, byte_order, o
     assert np.array_equal(result, tensor.T)
 
 
-@pytest.mark.parametrize("tensor", [np.zeros((5, 4), "f8"), np.zeros(5, "f4"), np.zeros((6, 4), "f4")])
+@pytest.mark.parametrize(
+    "tensor", [np.zeros((5, 4), "f8"), np.zeros(5, "f4"), np.zeros((6, 4), "f4")]
+)
 def test_an_input_that_does_not_fit_is_refused(shardproof, write, tmp_path, tensor):
     np.save(tmp_path / "a.npy", tensor)
     path = write("a.shard", TRANSPOSE.format("f32"))
-    done = shardproof("run", path, "--set", "N=5", "--input", "a=a.npy", "--output", "out", status=2)
+    done = shardproof(
+        "run", path, "--set", "N=5", "--input", "a=a.npy", "--output", "out", status=2
+    )
     assert "a.npy" in done.stderr
     assert not (tmp_path / "out" / "result0.npy").exists()

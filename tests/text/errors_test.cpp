@@ -181,6 +181,8 @@ TEST_CASE("errors in signatures") {
           {"plan p($N: f32[]) -> f32[] {}", "is the size declared on line 4"},
           {"plan p(a: f32[]) -> f32[] where $coord(x) == 0 {}", "only sizes, params and numbers"},
           {"expect refuted($hang)\n" + func, "unknown kind of fault 'hang'"},
+          {"$expect refuted\n" + func + "plan p(a: f32[N]) -> f32[N] implements spec {}",
+           "'expect' belongs on the plan"},
           {func + "plan $spec(a: f32[]) -> f32[] {}", "already declared on line 5"},
           {func + "plan p(a: f32[N]) -> f32[N] implements $spek {}", "did you mean 'spec'?"},
           {"plan p(a: f32[N]) -> f32[N] implements $p {}", "'p' is a plan"},
