@@ -14,7 +14,7 @@ class FmtCommand : public Command {
   Usage usage() override {
     return {
         .name = "fmt",
-        .summary = "Print files with standard spacing and indentation.",
+        .summary = "Print files with standard spacing and indentation",
         .example = "shardproof fmt --write cases",
         .flags = {{"PATH", &paths_, "A .shard file, or a folder to search for them", "", true},
                   {"--write", &write_, "Rewrite the files in place"},

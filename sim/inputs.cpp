@@ -11,6 +11,28 @@ namespace shardproof::sim {
 namespace {
 
 constexpr int64_t kModerateInteger = 1000;
+constexpr int kMediumExponent = 12;
+
+// What a seed draws. All but the first are there for faults that only special values show.
+enum class Draw : uint8_t { kModerate, kWholeRange, kMediumRange, kExtremes, kSparse, kSigns };
+
+Draw draw_of(int64_t seed) {
+  switch (seed & 15) {
+    case 3:
+    case 7:
+      return Draw::kWholeRange;
+    case 6:
+      return Draw::kSparse;
+    case 11:
+      return Draw::kMediumRange;
+    case 14:
+      return Draw::kSigns;
+    case 15:
+      return Draw::kExtremes;
+    default:
+      return Draw::kModerate;
+  }
+}
 
 // A full significand, times 2^exponent.
 double float_at(int exponent, uint64_t hash, DType dtype) {
@@ -19,16 +41,29 @@ double float_at(int exponent, uint64_t hash, DType dtype) {
   return std::ldexp(static_cast<double>(significand), exponent - fraction_bits);
 }
 
+// The largest or the smallest magnitude of the dtype.
+Cell extreme_cell(DType dtype, int sign, bool is_largest) {
+  if (!is_float(dtype)) return runtime::convert(sign * (is_largest ? HUGE_VAL : 1.0), dtype);
+  if (is_largest) return sign * float_at(max_exponent(dtype), ~uint64_t{0}, dtype);
+  return std::ldexp(sign, 2 - max_exponent(dtype) - significant_bits(dtype));
+}
+
 Cell random_cell(DType dtype, int64_t seed, uint64_t hash) {
   const int sign = (hash & 1) != 0 ? -1 : 1;
   if (dtype == DType::kBool) return int64_t{sign > 0};
   const uint64_t spare = mix(hash, 0);
+  const Draw draw = draw_of(seed);
+  if (draw == Draw::kSigns) return runtime::convert(static_cast<double>(spare % 3) - 1, dtype);
+  if (draw == Draw::kExtremes) return extreme_cell(dtype, sign, (spare & 1) != 0);
   if (is_float(dtype)) {
-    const int lowest = is_wide(seed) ? 1 - max_exponent(dtype) : -1;
-    const int highest = is_wide(seed) ? max_exponent(dtype) : 0;
-    return sign * float_at(lowest + static_cast<int>(spare % (highest - lowest + 1)), hash, dtype);
+    const int reach = draw == Draw::kWholeRange    ? max_exponent(dtype) - 1
+                      : draw == Draw::kMediumRange ? kMediumExponent
+                                                   : 0;
+    const int exponent = reach == 0 ? static_cast<int>(spare % 2) - 1
+                                    : static_cast<int>(spare % (2 * reach + 2)) - reach;
+    return sign * float_at(exponent, hash, dtype);
   }
-  if (is_wide(seed)) {
+  if (draw == Draw::kWholeRange || draw == Draw::kMediumRange) {
     const Cell cell = runtime::convert(static_cast<int64_t>(spare), dtype);
     return cell == Cell(int64_t{0}) ? Cell(int64_t{1}) : cell;
   }
@@ -115,7 +150,9 @@ void Inputs::fill(HostTensor& tensor, size_t argument, const Shard& shard) const
 }
 
 Cell Inputs::generate(const TensorType& type, int64_t addend, uint64_t element_hash) const {
-  if (is_sparse(recipe_.seed) && (element_hash & 1) != 0) return runtime::convert(0.0, type.dtype);
+  if (draw_of(recipe_.seed) == Draw::kSparse && (element_hash & 1) != 0) {
+    return runtime::convert(0.0, type.dtype);
+  }
   const uint64_t hash = mix(element_hash, addend);
   if (!recipe_.peak || type.partials.empty()) return random_cell(type.dtype, recipe_.seed, hash);
   const int side = losing_side(type, module_.meshes[type.mesh], addend, *recipe_.peak);

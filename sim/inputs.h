@@ -12,13 +12,6 @@ namespace shardproof::sim {
 // Global tensors by argument. One with an extra leading dim holds a partial argument's addends.
 using GivenInputs = std::map<size_t, HostTensor>;
 
-// Whether the seed draws from the dtype's whole range. Others give floats of magnitude 0.5 to 2,
-// and integers of up to 1,000.
-inline bool is_wide(int64_t seed) { return (seed & 3) == 3; }
-
-// Whether half of the elements are zero. Nothing else tells values apart after a cast to bool.
-inline bool is_sparse(int64_t seed) { return (seed & 7) == 6; }
-
 // Scrambles `value` into `hash`.
 uint64_t mix(uint64_t hash, uint64_t value);
 

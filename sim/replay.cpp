@@ -9,7 +9,7 @@
 namespace shardproof::sim {
 namespace {
 
-constexpr int64_t kSeeds = 32;
+constexpr int64_t kSeeds = 128;
 // Both signs, and for bool both outcomes.
 constexpr int64_t kSeedsPerPeak = 4;
 

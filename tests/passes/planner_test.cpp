@@ -76,6 +76,12 @@ TEST_CASE("ranks that have their data do not communicate") {
   CHECK(reshard(from, to).empty());
 }
 
+TEST_CASE("nested balanced pieces of a multiple are proved") {
+  CHECK(proved_communication("mesh m = [x=4, y=3]\nsize N = 2\nassume N % 2 == 0\n"
+                             "func f(a: f32[N@(y, x)] split(balanced)) -> f32[N@y] { return a }") ==
+        "all_gather");
+}
+
 TEST_CASE("another mesh is reached by sends and receives alone") {
   CHECK(reshard("f32[N@x, K]", "f32[N@f, K] on far") == "send recv");
   CHECK(reshard("f32[N@r] on row", "f32[N@y]") == "send recv");

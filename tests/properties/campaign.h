@@ -36,9 +36,6 @@ Tally run_campaign(const std::string& title, int64_t quick_share,
 // The file's first func, partitioned into a plain reshard plan that takes its place.
 Module planned(const std::string& text);
 
-// The first `count` sizes that the assumptions allow, in the order that defines "smallest".
-std::vector<Sizes> small_sizes(const Module& module, const Function& plan, size_t count);
-
 // Describes the first fault of a dense run on some inputs, or is empty.
 std::string dense_fault(const Module& module, const Function& plan, const Sizes& sizes);
 

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "ir/small_sizes.h"
 #include "ir/text/parse.h"
 #include "ir/text/print.h"
 #include "sim/dense_run.h"
@@ -17,6 +18,7 @@ namespace {
 
 // All of 1 to 66 for one size, and all pairs that add up to at most 12 for two.
 constexpr size_t kSmallSizes = 66;
+constexpr int64_t kOtherSeeds = 128;
 
 // Each right plan among the examples, last in a module of its own.
 std::vector<Module> written_plans() {
@@ -66,10 +68,18 @@ std::pair<int64_t, Sizes> order_of(const Module& module, const Sizes& sizes) {
 // Whether a run on whole tensors, which the checker never makes, has a fault too.
 bool shows_in_dense_run(const Module& module, const proof::Counterexample& found) {
   const Function& plan = module.functions.back();
-  const sim::Inputs inputs(module, plan, found.finding.inputs);
   const Deadline never;
-  try {
+  const auto shows_with = [&](const sim::InputRecipe& recipe) {
+    const sim::Inputs inputs(module, plan, recipe);
     return sim::DenseRun(module, plan, found.sizes, inputs, never).judge().has_value();
+  };
+  try {
+    if (shows_with(found.finding.inputs)) return true;
+    // The replay was exact, and on the same inputs rounding can swallow the difference.
+    for (int64_t seed = 0; seed < kOtherSeeds; ++seed) {
+      if (shows_with({seed})) return true;
+    }
+    return false;
   } catch (const FaultError& error) {
     return error.fault().kind == found.finding.fault.kind;
   }

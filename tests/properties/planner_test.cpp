@@ -1,3 +1,4 @@
+#include "ir/small_sizes.h"
 #include "ir/text/parse.h"
 #include "ir/text/print.h"
 #include "tests/properties/campaign.h"

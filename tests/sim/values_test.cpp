@@ -223,8 +223,8 @@ TEST_CASE("long chains and growing products end") {
   CHECK(looping(100'000, "reshape(a, shape=[1])") == "none");
   CHECK(looping(40, "add(a, a)").ends_with("1099511627776 times a[0] at [0], where a[0] belongs"));
   CHECK(looping(3, "mul(a, a)").ends_with("a[0] to the power 8 at [0], where a[0] belongs"));
-  // Too many digits to confirm anything.
-  CHECK(looping(200, "mul(a, a)") == "none");
+  // Only 0, 1 and -1 keep the digits few enough to confirm anything.
+  CHECK(looping(200, "mul(a, a)").starts_with("wrong_value"));
 }
 
 }  // namespace

@@ -118,6 +118,19 @@ TEST_CASE("a claim that means nothing at some size is an error") {
   CHECK(outcome_of(head + "func f(a: f32[N]) -> f32[2] where N >= 2" + implemented) == "proved");
 }
 
+TEST_CASE("a plan that is beyond the solver is still tried at its first sizes") {
+  const proof::Verdict verdict = verdict_of(R"(
+      mesh m = [x=2]
+      size N = 1, K = 1, H = 1
+      plan p(a: f32[N, K, H]) -> f32[N, K, H] {
+        turned = transpose(reshape(a, shape=[K, H, N]), perm=[2, 1, 0])
+        return reshape(turned, shape=[N, K, H])
+      })");
+  REQUIRE(verdict.counterexample);
+  CHECK(verdict.counterexample->sizes == Sizes{1, 2, 2});
+  CHECK(verdict.counterexample->is_smallest);
+}
+
 TEST_CASE("overflow is an error, not a verdict") {
   const std::string error =
       error_of(file("", kGather + "let big = 4611686018427387904 * (rank + 1) * 2\n" + kTrim));

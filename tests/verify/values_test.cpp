@@ -136,5 +136,18 @@ TEST_CASE("a plan that implements a func is held to the func's results") {
   CHECK(reversing("reshape(permute(a, shift=1, over=x), shape=[K, N])") == "wrong_value N=2, K=2");
 }
 
+TEST_CASE("faults that only special values show are found") {
+  const auto converting = [](const std::string& types, const std::string& result) {
+    return outcome_of("mesh m = [x=3]\nplan p(a: " + types + " { return " + result + " }");
+  };
+  const std::string to_bool = "f32[] partial(sum: x)) -> bool[]";
+  CHECK(converting(to_bool, "cast(all_reduce(a, op=sum, over=x), dtype=bool)") == "proved");
+  CHECK(converting(to_bool, "cast(all_reduce(a, op=min, over=x), dtype=bool)") == "wrong_value");
+  CHECK(converting("f32[]) -> bool[]", "cast(cast(a, dtype=bf16), dtype=bool)") == "wrong_value");
+  CHECK(converting("i32[]) -> i32[]", "maximum(a, sub(a, 2))") == "wrong_value");
+  CHECK(converting("bool[] partial(max: x)) -> f16[] partial(max: x)",
+                   "cast(all_reduce(a, op=max, over=x), dtype=f16)") == "proved");
+}
+
 }  // namespace
 }  // namespace shardproof::testing

@@ -177,9 +177,13 @@ Form Arithmetic::float_extreme(Symbol::Kind kind, const std::vector<Form>& forms
                ? kOpaque
                : winner;
   }
+  std::vector<Form> finite;
+  std::ranges::copy_if(forms, std::back_inserter(finite), &Form::is_finite);
+  if (finite.empty()) return forms[0];
+  // Opening a maximum of integers, only to close it again, would lose its dtype.
+  if (std::ranges::count(finite, finite[0]) == std::ssize(finite)) return finite[0];
   std::vector<Form> operands;
-  for (const Form form : forms) {
-    if (!form.is_finite()) continue;
+  for (const Form form : finite) {
     const Symbol* inner = polynomials_.as_multiple(form);
     const mpq_class factor = polynomials_.leading(form);
     if (inner != nullptr && inner->kind == (factor > 0 ? kind : opposite(kind))) {
@@ -188,7 +192,6 @@ Form Arithmetic::float_extreme(Symbol::Kind kind, const std::vector<Form>& forms
       operands.push_back(form);
     }
   }
-  if (operands.empty()) return forms[0];
   operands = contenders(kind, std::move(operands));
   if (operands.size() == 1) return operands[0];
   // A common factor moves outside, so that scaling before and after give one form.

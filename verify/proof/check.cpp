@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "ir/arith/checked.h"
+#include "ir/small_sizes.h"
 #include "verify/proof/values.h"
 #include "verify/proof/well_formed.h"
 
@@ -18,11 +20,14 @@ struct Round {
   unsigned effort;
   int64_t z3_queries;
 };
-constexpr std::array<Round, 2> kRounds{{{1, 2000}, {64, INT32_MAX}}};
+constexpr std::array<Round, 3> kRounds{{{1, 200}, {1, 2000}, {64, INT32_MAX}}};
+constexpr size_t kQuickRounds = 2;
 
 // Up to these many ranks, listing them is the faster method.
 constexpr size_t kFewRanksForNumbers = 64;
 constexpr size_t kFewRanksForVariables = 32;
+
+constexpr size_t kProbedSizes = 32;
 
 Method method_of(Strategy strategy) {
   return strategy >= Strategy::kListedAndMerged ? Method::kListedRanks : Method::kGeneralRank;
@@ -38,13 +43,15 @@ Verdict unknown(const Doubt& doubt) { return {.reason = doubt.reason, .location 
 class Checker {
  public:
   Checker(const Module& module, const Function& plan, const Deadline& deadline,
-          std::optional<Method> method)
-      : inquiry_(module, plan, deadline), only_method_(method) {}
+          std::optional<Method> method, const Sizes* only = nullptr)
+      : inquiry_(module, plan, deadline, only), only_method_(method) {}
 
   Verdict run() {
     if (const std::optional<Doubt> doubt = well_formed()) return unknown(*doubt);
     Verdict verdict = search(nullptr, kRounds.size());
-    while (verdict.counterexample && shrink(*verdict.counterexample)) {
+    if (verdict.outcome == Outcome::kUnknown) verdict = probe().value_or(verdict);
+    while (verdict.counterexample && !verdict.counterexample->is_smallest &&
+           shrink(*verdict.counterexample)) {
     }
     return verdict;
   }
@@ -119,11 +126,33 @@ class Checker {
                   .counterexample = std::move(refuted.counterexample)};
         }
         if (inquiry_.deadline().passed()) return unknown(reported);
-        if (gave_up_) worth_more_effort.push_back(strategy);
+        if (!gave_up_) continue;
+        worth_more_effort.push_back(strategy);
+        if (limit != nullptr) continue;
+        if (std::optional<Verdict> refutation = probe()) return *refutation;
       }
       open = std::move(worth_more_effort);
     }
     return unknown(reported);
+  }
+
+  // A wrong plan may be beyond the solver, and yet fail at the first few sizes. This runs once.
+  std::optional<Verdict> probe() {
+    if (std::exchange(probed_, true) || !inquiry_.has_free_sizes()) return std::nullopt;
+    const Module& module = inquiry_.module();
+    bool right_so_far = true;
+    for (const Sizes& sizes : small_sizes(module, inquiry_.function(), kProbedSizes)) {
+      if (inquiry_.deadline().passed()) break;
+      Verdict verdict =
+          Checker(module, inquiry_.function(), inquiry_.deadline(), only_method_, &sizes)
+              .search(nullptr, kQuickRounds);
+      if (verdict.counterexample) {
+        verdict.counterexample->is_smallest = right_so_far;
+        return verdict;
+      }
+      right_so_far &= verdict.outcome == Outcome::kProved;
+    }
+    return std::nullopt;
   }
 
   // Whether the strategy would only do again what the one before it did.
@@ -165,7 +194,7 @@ class Checker {
       counterexample.is_smallest = true;
       return false;
     }
-    Verdict below = search(&counterexample.sizes, 1);
+    Verdict below = search(&counterexample.sizes, kQuickRounds);
     counterexample.is_smallest = below.outcome == Outcome::kProved;
     if (below.counterexample) counterexample = std::move(*below.counterexample);
     return below.outcome == Outcome::kRefuted;
@@ -173,6 +202,7 @@ class Checker {
 
   Inquiry inquiry_;
   std::optional<Method> only_method_;
+  bool probed_ = false;
   // About the last attempt.
   std::optional<Strategy> last_;
   bool gave_up_ = false;

@@ -205,8 +205,10 @@ bool InquiryScope::decide(Formula formula, Location /*location*/) {
 Term InquiryScope::as_factor(Term term) {
   if (term.is_number() || term.sum()->parts.size() == 1) return term;
   const auto is_quotient = [](const Part& part) { return part.atom->is_quotient_by_number(); };
-  const bool is_remainder = std::ranges::any_of(term.sum()->parts, is_quotient) &&
-                            bounds(term).has_at_most(kMostRemainders);
+  if (std::ranges::none_of(term.sum()->parts, is_quotient)) return term;
+  // Once its quotient is simplified, the bounds may no longer know a remainder for what it is.
+  const bool is_remainder = bounds(term).has_at_most(kMostRemainders) ||
+                            inquiry_.paths().proves_easily(within(term, kMostRemainders));
   return is_remainder ? inquiry_.paths().pick(term) : term;
 }
 
