@@ -54,7 +54,7 @@ enum class OpKind : uint8_t {
 using Attribute =
     std::variant<Expr, std::vector<Expr>, Number, DType, ReduceOp, MeshAxes, TensorType>;
 
-struct NamedAttribute {
+struct NamedAttribute {  // NOLINT(bugprone-exception-escape): GMP aborts, and never throws
   // Refers to a string literal.
   std::string_view name;
   Attribute value;

@@ -171,8 +171,11 @@ class Describer {
       auto part = open.extract(open.begin());
       const Origin& origin = provenance_[part.key()];
       const auto weights = weights_in(family, origin);
-      if (!weights) parts.insert(std::move(part));
-      for (size_t i = 0; weights && i < weights->size(); ++i) {
+      if (!weights) {
+        parts.insert(std::move(part));
+        continue;
+      }
+      for (size_t i = 0; i < weights->size(); ++i) {
         if ((*weights)[i] != 0) open[origin.operands[i]] += part.mapped() * (*weights)[i];
       }
     }

@@ -285,7 +285,7 @@ Function partition(const Module& module, const Function& func) {
                 .argument_types = func.argument_types,
                 .result_types = func.result_types,
                 .implements = static_cast<size_t>(&func - module.functions.data())};
-  while (module.find(plan.name) != nullptr) plan.name += "_";
+  while (module.find(plan.name) != nullptr) plan.name += '_';
   passes::Partitioner(module, func, plan).run();
   passes::remove_dead_code(plan);
   return plan;

@@ -185,7 +185,7 @@ Segment segment_at(const DimPlacement& dim, const Int& number) {
 Int number_of(const DimPlacement& dim, const Segment& segment) {
   const int64_t count = count_of(dim.cuts);
   if (!is_zigzag(dim.cuts)) return segment.run * count + segment.piece;
-  const Int mirrored = 2 * count - 1 - segment.piece;
+  Int mirrored = 2 * count - 1 - segment.piece;
   if (segment.run == 1) return mirrored;
   return segment.piece + segment.run * (mirrored - segment.piece);
 }

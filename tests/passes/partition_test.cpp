@@ -17,15 +17,15 @@ std::string func(const std::string& text) { return proved_communication(kHeader 
 }  // namespace
 
 TEST_CASE("an op that leaves the sharded dims alone runs on the shards") {
-  CHECK(func("func f(a: f32[N@x, K@y]) -> f32[K@y, N@x] { return transpose(a, perm=[1, 0]) }") ==
-        "");
-  CHECK(
-      func("func f(a: f32[N@x, K]) -> f32[N@x, 1] { return slice(a, dim=1, start=K-1, stop=K) }") ==
-      "");
-  CHECK(func("func f(a: f32[N@x, K]) -> f32[N@x, K+2] { return pad(a, dim=-1, after=2) }") == "");
+  CHECK(func("func f(a: f32[N@x, K@y]) -> f32[K@y, N@x] { return transpose(a, perm=[1, 0]) }")
+            .empty());
+  CHECK(func("func f(a: f32[N@x, K]) -> f32[N@x, 1] { return slice(a, dim=1, start=K-1, stop=K) }")
+            .empty());
+  CHECK(func("func f(a: f32[N@x, K]) -> f32[N@x, K+2] { return pad(a, dim=-1, after=2) }").empty());
   CHECK(func("func f(a: f32[N@x, K], b: f32[N, 3]) -> f32[N@x, K+3] {"
-             "  return concat(a, b, dim=1)\n}") == "");
-  CHECK(func("func f(a: bf16[N@x]) -> f32[N@x] { return cast(a, dtype=f32) }") == "");
+             "  return concat(a, b, dim=1)\n}")
+            .empty());
+  CHECK(func("func f(a: bf16[N@x]) -> f32[N@x] { return cast(a, dtype=f32) }").empty());
 }
 
 TEST_CASE("an op along a sharded dim gets that dim whole") {
@@ -58,7 +58,8 @@ TEST_CASE("branches and loops may leave a value in different layouts") {
   CHECK(func(R"(func f(a: f32[N@x, K]) -> f32[N@x, 4*K] {
     for i in 0..2 { a = concat(a, a, dim=1) }
     return a
-  })") == "");
+  })")
+            .empty());
 }
 
 TEST_CASE("a loop that changes a dtype is refused") {

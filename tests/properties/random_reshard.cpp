@@ -113,7 +113,7 @@ class Generator {
   }
 
   std::string dimension(size_t dim, const Words& axes, int pieces) {
-    const std::string name(1, "NKH"[dim]);
+    std::string name(1, "NKH"[dim]);
     if (axes.empty()) return name;
     const std::string over =
         axes.size() == 1 ? axes[0] : fmt::format("({})", fmt::join(axes, ", "));

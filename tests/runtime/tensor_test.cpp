@@ -112,8 +112,8 @@ TEST_CASE("a written .npy reads back, bf16 as f32") {
 
 TEST_CASE("an .npy may be big-endian, in Fortran order, and of any version") {
   std::string data;
-  for (const char value : {1, 4, 2, 5, 3, 6}) data += "\0\0\0"s + value;
-  for (const char version : {1, 2, 3}) {
+  for (const char value : "\1\4\2\5\3\6"s) data += "\0\0\0"s + value;
+  for (const char version : "\1\2\3"s) {
     const HostTensor tensor =
         parse(npy_bytes(version, "{'shape': (2, 3), 'descr': '>i4', 'fortran_order': True}", data));
     CHECK(tensor.extents() == Index{2, 3});

@@ -49,7 +49,7 @@ std::string headline(const std::string& path, const ClaimResult& claim) {
 }
 
 std::string to_text(const std::string& path, const ClaimResult& claim) {
-  const std::string first = headline(path, claim) + "\n";
+  std::string first = headline(path, claim) + "\n";
   if (!claim.verdict.counterexample) return first;
   return first + indented(claim.explanation) + indented("repeat with: " + claim.command) + "\n";
 }
@@ -76,7 +76,7 @@ std::string summary(const std::vector<FileResult>& files) {
       all[proof::Outcome::kRefuted], note(expected[proof::Outcome::kRefuted], "as expected"),
       all[proof::Outcome::kUnknown]);
   if (bad_files > 0) text += fmt::format(", {} with bad input", bad_files);
-  text += "\n";
+  text += '\n';
   if (proved > 0) {
     text +=
         "A proof covers values over the reals, local shapes, ranges, matching and deadlock; not "
