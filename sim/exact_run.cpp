@@ -86,7 +86,7 @@ ElementCheck::ElementCheck(ExactRun& run, Element element)
       mesh_(run.context_.module.meshes[type_.mesh]),
       shard_(SizeScope(run.context_.module, run.context_.sizes)
                  .shard(type_, *mesh_.position_of(element_.rank))),
-      provenance_(run.context_.deadline) {
+      provenance_(run.context_.deadline, type_.dtype) {
   if (Index global; !shard_.to_global(element_.index, global)) return;
   const int64_t position = *mesh_.position_of(element_.rank);
   pairings_.push_back({run.reduced(element_.result, position), run.wanted_[element_.result]});

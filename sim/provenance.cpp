@@ -1,7 +1,6 @@
 #include "sim/provenance.h"
 
 #include <algorithm>
-#include <bit>
 #include <span>
 
 namespace shardproof::sim {
@@ -44,14 +43,11 @@ std::vector<Place> sources_of(const Place& place) {
   return sources;
 }
 
-// Between floats, a value may return to any dtype that holds all the inputs that it came from.
-bool is_exact_cast(DType from, DType to, uint32_t input_dtypes) {
-  if (fits_in(from, to)) return true;
-  if (!is_float(from) || !is_float(to)) return false;
-  for (uint32_t rest = input_dtypes; rest != 0; rest &= rest - 1) {
-    if (!fits_in(static_cast<DType>(std::countr_zero(rest)), to)) return false;
-  }
-  return true;
+// Rounding leaves a constant as it is if the dtype represents it.
+bool is_kept_constant(const Origin& origin, DType from, DType to) {
+  if (origin.kind != OriginKind::kConstant || !is_float(from) || !is_float(to)) return false;
+  const Exact value = constant_of(origin);
+  return same(value, narrow(value, from, to));
 }
 
 // In halves, which keeps a long product from taking quadratic time.
@@ -104,12 +100,7 @@ OriginId Provenance::originate(const Place& place, std::vector<OriginId> operand
   if (tensor.shard) {
     Index global;
     if (!tensor.shard->to_global(place.index, global)) return add({OriginKind::kJunk, &tensor});
-    return add({OriginKind::kInput,
-                &tensor,
-                {},
-                std::move(global),
-                origins_.size(),
-                1U << static_cast<unsigned>(tensor.type.dtype)});
+    return add({OriginKind::kInput, &tensor, {}, std::move(global), origins_.size()});
   }
   if (tensor.argument) return add({OriginKind::kWhole, &tensor, std::move(operands)});
   switch (kernel.kind) {
@@ -118,11 +109,7 @@ OriginId Provenance::originate(const Place& place, std::vector<OriginId> operand
     case KernelKind::kEmpty:
       return add({OriginKind::kJunk, &tensor});
     case KernelKind::kCast:
-      if (is_exact_cast(tensor.operand().type.dtype, tensor.type.dtype,
-                        origins_[operands[0]].input_dtypes)) {
-        return operands[0];
-      }
-      return add({OriginKind::kNarrowed, &tensor, std::move(operands)});
+      return cast(tensor, operands[0]);
     case KernelKind::kCombine:
       if (kernel.scalar_operand) {
         operands.insert(operands.begin() + static_cast<ptrdiff_t>(*kernel.scalar_operand),
@@ -134,9 +121,38 @@ OriginId Provenance::originate(const Place& place, std::vector<OriginId> operand
   }
 }
 
-OriginId Provenance::add(Origin origin) {
+OriginId Provenance::cast(const LazyTensor& tensor, OriginId operand) {
+  const DType from = tensor.operand().type.dtype;
+  const DType to = tensor.type.dtype;
+  if (origins_[operand].lineage.survives_cast(from, to, judged_)) return operand;
+  if (!is_kept_constant(origins_[operand], from, to)) {
+    return add({OriginKind::kNarrowed, &tensor, {operand}});
+  }
+  // It is still described as the padding or the constant that it was.
+  Origin kept = origins_[operand];
+  kept.lineage = kept.lineage.narrowed(to);
+  origins_.push_back(std::move(kept));
+  return origins_.size() - 1;
+}
+
+Lineage Provenance::lineage_of(const Origin& origin) const {
+  const DType dtype = origin.maker->type.dtype;
+  if (origin.kind == OriginKind::kInput) return Lineage::of_input(dtype);
+  if (origin.operands.empty()) return Lineage::of_constant(dtype);
+  Lineage lineage = origins_[origin.operands[0]].lineage;
+  if (origin.kind == OriginKind::kWhole) return lineage;
+  if (origin.kind == OriginKind::kNarrowed) return lineage.narrowed(dtype);
+  const Combiner combiner = origin.kernel().combiner;
   for (const OriginId operand : origin.operands) {
-    origin.input_dtypes |= origins_[operand].input_dtypes;
+    lineage = lineage.combined(origins_[operand].lineage, dtype,
+                               combiner == Combiner::kMax || combiner == Combiner::kMin);
+  }
+  return lineage;
+}
+
+OriginId Provenance::add(Origin origin) {
+  origin.lineage = lineage_of(origin);
+  for (const OriginId operand : origin.operands) {
     if (!origin.first_input) origin.first_input = origins_[operand].first_input;
   }
   origins_.push_back(std::move(origin));

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "ir/lineage.h"
 #include "sim/exact.h"
 #include "sim/inputs.h"
 #include "sim/lazy_device.h"
@@ -49,9 +50,9 @@ struct Origin {
   std::vector<OriginId> operands;
   // Of an input: its index in the global tensor.
   Index global;
-  // The first input that it came from, and a bit for the dtype of each.
+  // The first input that it came from.
   std::optional<OriginId> first_input;
-  uint32_t input_dtypes = 0;
+  Lineage lineage;
 
   const Kernel& kernel() const { return maker->kernel; }
 };
@@ -59,7 +60,8 @@ struct Origin {
 // Follows elements back to the inputs, each once, with no recursion.
 class Provenance {
  public:
-  explicit Provenance(const Deadline& deadline) : deadline_(deadline) {}
+  // The elements go into a result of dtype `judged`.
+  Provenance(const Deadline& deadline, DType judged) : deadline_(deadline), judged_(judged) {}
 
   OriginId follow(const Place& start);
   // A later `follow` may move it.
@@ -80,9 +82,12 @@ class Provenance {
   };
 
   OriginId originate(const Place& place, std::vector<OriginId> operands);
+  OriginId cast(const LazyTensor& tensor, OriginId operand);
   OriginId add(Origin origin);
+  Lineage lineage_of(const Origin& origin) const;
 
   const Deadline& deadline_;
+  DType judged_;
   std::vector<Origin> origins_;
   std::unordered_map<Place, OriginId, PlaceHash> known_;
 };

@@ -30,7 +30,7 @@ std::string elements_text(const HostTensor& tensor) {
 
 std::string followed_text(const Tensor& tensor, const Inputs& inputs) {
   const Deadline never;
-  Provenance provenance(never);
+  Provenance provenance(never, DType::kF32);
   Valuation values(provenance, inputs);
   std::vector<std::string> texts;
   Index index(tensor->type.shape.size());

@@ -77,6 +77,11 @@ TEST_CASE("a float may return to a dtype that holds its inputs") {
   const Sample early = plan("x=4", "f32[1] partial(sum: x)", "bf16[1]",
                             "b = cast(a, dtype=bf16)\nreturn all_reduce(b, over=x)");
   CHECK(verdict(early).starts_with("wrong_value at 3"));
+  // Once rounded, a value counts as an input of its new dtype.
+  CHECK(verdict(
+            plan("x=3", "f32[1]", "bf16[1] partial(sum: x)",
+                 "b = cast(cast(a, dtype=bf16), dtype=f32)\nreturn cast(div(b, 3), dtype=bf16)")) ==
+        "none");
 }
 
 TEST_CASE("rounding raises no false alarm") {

@@ -149,5 +149,49 @@ TEST_CASE("faults that only special values show are found") {
                    "cast(all_reduce(a, op=max, over=x), dtype=f16)") == "proved");
 }
 
+TEST_CASE("arithmetic may be rounded only to a dtype that holds the result") {
+  const std::string sum = "cast(all_reduce(cast(a, dtype=f32), over=x), dtype=bf16)";
+  CHECK(on_grid("bf16[N] partial(sum: x)", "f32[N]", "cast(" + sum + ", dtype=f32)") ==
+        "wrong_value N=1");
+  const std::string peak = "cast(all_reduce(cast(a, dtype=f32), op=max, over=x), dtype=bf16)";
+  CHECK(on_grid("bf16[N] partial(max: x)", "f32[N]", "cast(" + peak + ", dtype=f32)") == "proved");
+  CHECK(on_grid("bf16[N]", "f32[N]", "cast(cast(cast(a, dtype=f64), dtype=bf16), dtype=f32)") ==
+        "proved");
+  CHECK(outcome_of(R"(
+    mesh m = [x=2]
+    plan p(a: bf16[] partial(sum: x), b: bf16[] partial(sum: x)) -> (bf16[], f32[]) {
+      a = cast(all_reduce(cast(a, dtype=f32), over=x), dtype=bf16)
+      b = cast(all_reduce(cast(b, dtype=f32), over=x), dtype=bf16)
+      return a, cast(b, dtype=f32)
+    })") == "wrong_value");
+}
+
+TEST_CASE("a cast rounds constants, and arithmetic on no float input") {
+  const auto through = [](const std::string& number, const std::string& dtype) {
+    return on_grid("f32[N]", "f32[N]",
+                   "div(mul(a, cast(cast(full(shape=[N], value=" + number +
+                       ", dtype=f32), dtype=" + dtype + "), dtype=f32)), " + number + ")");
+  };
+  for (const char* kept : {"65504", "-2048", "0.375", "1.0 / 16777216"}) {
+    CHECK(through(kept, "f16") == "proved");
+  }
+  for (const char* lost : {"100000", "65536", "2049", "0.1", "1.0 / 33554432"}) {
+    CHECK(through(lost, "f16") == "wrong_value N=1");
+  }
+  CHECK(through("N", "bf16") != "proved");
+  CHECK(on_grid("bool[N]", "bf16[N]",
+                "div(cast(mul(cast(a, dtype=f32), 1001), dtype=bf16), 1001)") == "wrong_value N=1");
+}
+
+TEST_CASE("which casts are exact follows from the ops, not from the normal form") {
+  CHECK(on_grid("f32[N]", "bf16[N] partial(sum: y)",
+                "cast(div(cast(cast(a, dtype=bf16), dtype=f32), 3), dtype=bf16)") == "proved");
+  CHECK(outcome_of(R"(
+    mesh m = [x=2]
+    plan p(a: bf16[] partial(sum: x), b: f32[]) -> (bf16[], f32[]) {
+      return cast(add(all_reduce(cast(a, dtype=f32), over=x), mul(b, 0)), dtype=bf16), b
+    })") == "wrong_value");
+}
+
 }  // namespace
 }  // namespace shardproof::testing

@@ -1,6 +1,7 @@
 #include "verify/proof/arithmetic.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace shardproof::proof {
 namespace {
@@ -9,9 +10,6 @@ constexpr Form kJunk{Form::Kind::kJunk};
 constexpr Form kOpaque{Form::Kind::kOpaque};
 constexpr Form kInfinity{Form::Kind::kInfinity};
 constexpr Form kMinusInfinity{Form::Kind::kMinusInfinity};
-
-// Every float dtype holds the integers up to this exactly.
-constexpr int kExactInAllFloats = 256;
 
 bool has(const std::vector<Form>& forms, Form wanted) {
   return std::ranges::find(forms, wanted) != forms.end();
@@ -37,11 +35,15 @@ mpz_class wrapped(const mpz_class& value, DType dtype) {
   return shifted + lowest(dtype);
 }
 
-bool all_fit(unsigned precisions, DType to) {
-  for (unsigned bit = 0; (precisions >> bit) != 0; ++bit) {
-    if (((precisions >> bit) & 1U) != 0 && !fits_in(static_cast<DType>(bit), to)) return false;
-  }
-  return true;
+// Whether the number is a value of the float dtype.
+bool represents(DType dtype, const mpq_class& value) {
+  const int precision = significant_bits(dtype);
+  // Counted in the dtype's smallest step, that of its subnormal numbers.
+  const mpq_class steps = abs(value) << (max_exponent(dtype) + precision - 2);
+  if (steps.get_den() != 1 || abs(value) >= mpz_class(1) << (max_exponent(dtype) + 1)) return false;
+  const mpz_srcptr count = steps.get_num_mpz_t();
+  return steps == 0 ||
+         std::cmp_less_equal(mpz_sizeinbase(count, 2) - mpz_scan1(count, 0), precision);
 }
 
 Symbol::Kind opposite(Symbol::Kind kind) {
@@ -128,15 +130,13 @@ Form Arithmetic::cast(Form form, DType from, DType to) {
   if (from == DType::kI64 && to == DType::kI32) return form;
   form = settled(form, from);
   if (fits_in(from, to)) return form;
-  // Rounding what was computed from values of `to` is what computing in `to` would do.
-  if (is_float(from) && is_float(to) && all_fit(polynomials_.precisions(form), to)) return form;
   const Symbol* symbol = polynomials_.as_symbol(form);
   if (symbol != nullptr && symbol->dtype && fits_in(*symbol->dtype, to)) return form;
   if (const std::optional<mpq_class> value = polynomials_.as_constant(form)) {
     if (to == DType::kBool) return polynomials_.constant(*value != 0 ? 1 : 0);
     const mpz_class whole(*value);
     if (!is_float(to)) return polynomials_.constant(std::clamp(whole, lowest(to), highest(to)));
-    if (abs(whole) <= kExactInAllFloats) return form;
+    if (represents(to, *value)) return form;
   }
   // Rounding can overflow to infinity.
   return polynomials_.symbol(

@@ -21,6 +21,7 @@ class Arithmetic {
   Form divide(Form left, Form right, DType dtype);
   // For floats. The divisor must not be zero.
   Form divide_by_integer(Form left, Term divisor, DType dtype);
+  // A narrowing cast really rounds here; Lineage says when it counts as exact instead.
   Form cast(Form form, DType from, DType to);
 
   // Whether the two are the same value of `dtype` for all inputs.

@@ -109,12 +109,6 @@ mpq_class Polynomials::leading(Form form) const {
 
 bool Polynomials::precedes(Form left, Form right) const { return terms(left) < terms(right); }
 
-unsigned Polynomials::precisions(Form form) const {
-  unsigned all = 0;
-  for (const auto& term : terms(form)) all |= monomials_[term.first].precisions;
-  return all;
-}
-
 bool Polynomials::is_fragile(Form form) const {
   return std::ranges::any_of(terms(form),
                              [&](const auto& term) { return monomials_[term.first].fragile; });
@@ -130,11 +124,7 @@ size_t Polynomials::intern(Symbol symbol) {
   const auto [entry, is_new] = symbol_index_.try_emplace(std::move(key), symbols_.size());
   if (!is_new) return entry->second;
   stored_terms_ += symbol.operands.size();
-  for (const Form operand : symbol.operands) {
-    symbol.precisions |= precisions(operand);
-    symbol.fragile |= is_fragile(operand);
-  }
-  if (symbol.dtype) symbol.precisions = 1U << static_cast<unsigned>(*symbol.dtype);
+  for (const Form operand : symbol.operands) symbol.fragile |= is_fragile(operand);
   symbols_.push_back(std::move(symbol));
   return entry->second;
 }
@@ -144,10 +134,7 @@ size_t Polynomials::intern(const Powers& powers) {
   if (!is_new) return entry->second;
   stored_terms_ += powers.size();
   Monomial& monomial = monomials_.emplace_back(Monomial{powers});
-  for (const auto& [symbol, exponent] : powers) {
-    monomial.precisions |= symbols_[symbol].precisions;
-    monomial.fragile |= symbols_[symbol].fragile;
-  }
+  for (const auto& [symbol, exponent] : powers) monomial.fragile |= symbols_[symbol].fragile;
   return entry->second;
 }
 

@@ -45,8 +45,6 @@ struct Symbol {
   std::vector<int64_t> key;
   // Set if it is exactly a value of this dtype.
   std::optional<DType> dtype;
-  // A bit for each dtype that its precision comes from. Filled in from `dtype` or the operands.
-  unsigned precisions = 0;
   // Whether it may be infinite or NaN, so that it must not cancel. Inherited from the operands.
   bool fragile = false;
 };
@@ -72,7 +70,6 @@ class Polynomials {
   mpq_class leading(Form form) const;
   // An order of forms that a common positive factor does not change.
   bool precedes(Form left, Form right) const;
-  unsigned precisions(Form form) const;
   bool is_fragile(Form form) const;
 
  private:
@@ -83,7 +80,6 @@ class Polynomials {
 
   struct Monomial {
     Powers powers;
-    unsigned precisions = 0;
     bool fragile = false;
   };
 

@@ -30,9 +30,11 @@ ReduceOp as_reduction(OpKind kind) {
   return kind == OpKind::kMaximum ? ReduceOp::kMax : ReduceOp::kMin;
 }
 
+Traced junk(DType dtype) { return {{Form::Kind::kJunk}, Lineage::of_constant(dtype)}; }
+
 }  // namespace
 
-Form Tracer::element(const Tensor& tensor, Index index) {
+Traced Tracer::element(const Tensor& tensor, Index index) {
   const DepthGuard guard(depth_);
   inquiry_.deadline().check();
   const Tensor* current = &tensor;
@@ -109,14 +111,14 @@ const Tensor* Tracer::concatenated_from(const Tensor& tensor, Index& index) {
   return tensor.operands.back();
 }
 
-Form Tracer::made_by(const Tensor& tensor, Index index) {
+Traced Tracer::made_by(const Tensor& tensor, Index index) {
   if (tensor.origin == Tensor::Origin::kShard) return shard_element(tensor, std::move(index));
   if (tensor.origin == Tensor::Origin::kWhole) return global_element(tensor.index, index);
   const Call& call = tensor.call;
   const OpKind kind = call.op->kind;
-  if (kind == OpKind::kEmpty) return {Form::Kind::kJunk};
+  if (kind == OpKind::kEmpty) return junk(call.result.dtype);
   if (kind == OpKind::kPad || kind == OpKind::kFull) return scalar(call.scalar, call.result.dtype);
-  if (kind == OpKind::kPermute) return arithmetic_.integer(0, call.result.dtype);
+  if (kind == OpKind::kPermute) return scalar({.integer = 0}, call.result.dtype);
 
   const Tensor* maker = &tensor;
   if (kind == OpKind::kReduceScatter) {
@@ -129,13 +131,13 @@ Form Tracer::made_by(const Tensor& tensor, Index index) {
   for (const Term digit : index) append_key(key, digit);
   KnownElement& known = elements_[key];
   if (!paths_.is_live(known.stamp)) {
-    known.form = computed_by(*maker, index);
+    known.value = computed_by(*maker, index);
     known.stamp = paths_.stamp();
   }
-  return known.form;
+  return known.value;
 }
 
-Form Tracer::computed_by(const Tensor& tensor, const Index& index) {
+Traced Tracer::computed_by(const Tensor& tensor, const Index& index) {
   switch (tensor.call.op->kind) {
     case OpKind::kAllReduce:
     case OpKind::kReduceScatter:
@@ -143,7 +145,7 @@ Form Tracer::computed_by(const Tensor& tensor, const Index& index) {
     case OpKind::kCast:
     case OpKind::kReshard: {
       const Tensor& operand = *tensor.operands[0];
-      return arithmetic_.cast(element(operand, index), operand.type().dtype, tensor.type().dtype);
+      return cast(element(operand, index), operand.type().dtype, tensor.type().dtype);
     }
     case OpKind::kAdd:
     case OpKind::kSub:
@@ -157,36 +159,58 @@ Form Tracer::computed_by(const Tensor& tensor, const Index& index) {
   }
 }
 
-Form Tracer::reduction(const Tensor& collective, const Index& index) {
-  std::vector<Form> addends;
+Traced Tracer::cast(Traced value, DType from, DType to) {
+  if (!value.lineage.survives_cast(from, to, judged_)) {
+    return {arithmetic_.cast(value.form, from, to), value.lineage.narrowed(to)};
+  }
+  // An integer must still wrap to its own width.
+  return {is_float(from) ? value.form : arithmetic_.cast(value.form, from, to), value.lineage};
+}
+
+Traced Tracer::reduce(ReduceOp op, const std::vector<Traced>& operands, DType dtype) {
+  std::vector<Form> forms{operands[0].form};
+  Lineage lineage = operands[0].lineage;
+  for (size_t i = 1; i < operands.size(); ++i) {
+    forms.push_back(operands[i].form);
+    lineage =
+        lineage.combined(operands[i].lineage, dtype, op == ReduceOp::kMax || op == ReduceOp::kMin);
+  }
+  return {arithmetic_.reduce(op, forms, dtype), lineage};
+}
+
+Traced Tracer::reduction(const Tensor& collective, const Index& index) {
+  std::vector<Traced> addends;
   for (int64_t member = 0; member < collective.call.group.size; ++member) {
     addends.push_back(element(*world_.member(collective, member).operands[0], index));
   }
-  return arithmetic_.reduce(collective.call.reduce, addends, collective.type().dtype);
+  return reduce(collective.call.reduce, addends, collective.type().dtype);
 }
 
-Form Tracer::binary(const Tensor& tensor, const Index& index) {
+Traced Tracer::binary(const Tensor& tensor, const Index& index) {
   const Call& call = tensor.call;
   const DType dtype = call.result.dtype;
   const OpKind kind = call.op->kind;
-  const Form left = call.scalar_operand == 0 ? scalar(call.scalar, dtype)
-                                             : element(*tensor.operands.front(), index);
+  const Traced left = call.scalar_operand == 0 ? scalar(call.scalar, dtype)
+                                               : element(*tensor.operands.front(), index);
   if (kind == OpKind::kDiv && call.scalar_operand == 1 && call.scalar.literal == nullptr &&
       is_float(dtype)) {
     const Term divisor = few_valued(call.scalar.integer);
-    return arithmetic_.divide_by_integer(left, paths_.decide(equal(divisor, 0)) ? 0 : divisor,
-                                         dtype);
+    return {arithmetic_.divide_by_integer(left.form, paths_.decide(equal(divisor, 0)) ? 0 : divisor,
+                                          dtype),
+            left.lineage.combined(Lineage::of_constant(dtype), dtype, false)};
   }
-  const Form right = call.scalar_operand == 1 ? scalar(call.scalar, dtype)
-                                              : element(*tensor.operands.back(), index);
-  if (kind == OpKind::kDiv) return arithmetic_.divide(left, right, dtype);
-  if (kind == OpKind::kSub) return arithmetic_.subtract(left, right, dtype);
-  return arithmetic_.reduce(as_reduction(kind), {left, right}, dtype);
+  const Traced right = call.scalar_operand == 1 ? scalar(call.scalar, dtype)
+                                                : element(*tensor.operands.back(), index);
+  const Lineage lineage = left.lineage.combined(right.lineage, dtype, false);
+  if (kind == OpKind::kDiv) return {arithmetic_.divide(left.form, right.form, dtype), lineage};
+  if (kind == OpKind::kSub) return {arithmetic_.subtract(left.form, right.form, dtype), lineage};
+  return reduce(as_reduction(kind), {left, right}, dtype);
 }
 
-Form Tracer::scalar(const Scalar& value, DType dtype) {
-  if (value.literal != nullptr) return arithmetic_.number(*value.literal, dtype);
-  return arithmetic_.integer(few_valued(value.integer), dtype);
+Traced Tracer::scalar(const Scalar& value, DType dtype) {
+  return {value.literal != nullptr ? arithmetic_.number(*value.literal, dtype)
+                                   : arithmetic_.integer(few_valued(value.integer), dtype),
+          Lineage::of_constant(dtype)};
 }
 
 // A coordinate or a mask is taken value by value. A size stays a symbol.
@@ -194,14 +218,14 @@ Term Tracer::few_valued(Term term) {
   return bounds(term).has_at_most(kMostValuesOfAFactor) ? paths_.pick(term) : term;
 }
 
-Form Tracer::shard_element(const Tensor& tensor, Index index) {
+Traced Tracer::shard_element(const Tensor& tensor, Index index) {
   for (size_t dim = 0; dim < index.size(); ++dim) {
     const DimShard& held = tensor.shard.dims[dim];
     const Digits digits = held.runs <= kFewRuns
                               ? split_by_cases(paths_, index[dim], held.length, held.runs)
                               : split_by_division(paths_, index[dim], held.length, held.runs);
     if (held.filled != held.length && !paths_.decide(less(digits.offset, held.filled))) {
-      return {Form::Kind::kJunk};
+      return junk(tensor.type().dtype);
     }
     index[dim] = held.global(digits.piece, digits.offset);
   }
@@ -209,33 +233,34 @@ Form Tracer::shard_element(const Tensor& tensor, Index index) {
   return input(tensor.index, addend, canonical(tensor.index, index));
 }
 
-Form Tracer::global_element(size_t argument, const Index& index) {
+Traced Tracer::global_element(size_t argument, const Index& index) {
   const TensorType& type = inquiry_.function().argument_types[argument];
   const Index known = canonical(argument, index);
-  std::vector<Form> addends(inquiry_.module().meshes[type.mesh].extent(type.partial_axes()));
+  std::vector<Traced> addends(inquiry_.module().meshes[type.mesh].extent(type.partial_axes()));
   for (size_t i = 0; i < addends.size(); ++i)
     addends[i] = input(argument, static_cast<int64_t>(i), known);
   return reduce_addends(type, std::move(addends));
 }
 
-Form Tracer::reduce_addends(const TensorType& type, std::vector<Form> addends) {
+Traced Tracer::reduce_addends(const TensorType& type, std::vector<Traced> addends) {
   for (const Partial& partial : type.partials) {
     const size_t count = inquiry_.module().meshes[type.mesh].extent(partial.axis);
     const size_t lines = addends.size() / count;
-    std::vector<Form> line(count);
+    std::vector<Traced> line(count);
     for (size_t i = 0; i < lines; ++i) {
       for (size_t j = 0; j < count; ++j) line[j] = addends[j * lines + i];
-      addends[i] = arithmetic_.reduce(partial.op, line, type.dtype);
+      addends[i] = reduce(partial.op, line, type.dtype);
     }
     addends.resize(lines);
   }
   return addends[0];
 }
 
-Form Tracer::input(size_t argument, int64_t addend, const Index& canonical_index) {
+Traced Tracer::input(size_t argument, int64_t addend, const Index& canonical_index) {
   std::vector<int64_t> key{static_cast<int64_t>(argument), addend};
   for (const Term digit : canonical_index) append_key(key, digit);
-  return arithmetic_.input(inquiry_.function().argument_types[argument].dtype, std::move(key));
+  const DType dtype = inquiry_.function().argument_types[argument].dtype;
+  return {arithmetic_.input(dtype, std::move(key)), Lineage::of_input(dtype)};
 }
 
 // One spelling for all equal indices of an argument on this path, so that equal elements are one

@@ -3,29 +3,41 @@
 #include <unordered_map>
 #include <vector>
 
+#include "ir/lineage.h"
 #include "verify/proof/arithmetic.h"
 #include "verify/proof/digits.h"
 #include "verify/proof/world.h"
 
 namespace shardproof::proof {
 
+struct Traced {
+  Form form;
+  Lineage lineage;
+};
+
 // Follows an element back through ops and ranks to the inputs, and gives its value as a form.
 // Where its origin depends on the index, the path splits. The index must be in range.
 class Tracer {
  public:
-  Tracer(Inquiry& inquiry, World& world, Arithmetic& arithmetic)
-      : inquiry_(inquiry), paths_(inquiry.paths()), world_(world), arithmetic_(arithmetic) {}
+  // The elements go into a result of dtype `judged`.
+  Tracer(Inquiry& inquiry, World& world, Arithmetic& arithmetic, DType judged)
+      : inquiry_(inquiry),
+        paths_(inquiry.paths()),
+        world_(world),
+        arithmetic_(arithmetic),
+        judged_(judged) {}
 
-  Form element(const Tensor& tensor, Index index);
+  Traced element(const Tensor& tensor, Index index);
   // An element of a global argument: the reduction of its addends, if it is partial.
-  Form global_element(size_t argument, const Index& index);
+  Traced global_element(size_t argument, const Index& index);
   // Reduces addends that are listed row-major over the type's partial axes.
-  Form reduce_addends(const TensorType& type, std::vector<Form> addends);
+  Traced reduce_addends(const TensorType& type, std::vector<Traced> addends);
+  Traced cast(Traced value, DType from, DType to);
 
  private:
   struct KnownElement {
     Paths::Stamp stamp;
-    Form form;
+    Traced value;
   };
 
   struct KnownIndex {
@@ -37,20 +49,22 @@ class Tracer {
   const Tensor* moved_from(const Tensor& tensor, Index& index);
   const Tensor* gathered_from(const Tensor& collective, Index& index);
   const Tensor* concatenated_from(const Tensor& tensor, Index& index);
-  Form made_by(const Tensor& tensor, Index index);
-  Form computed_by(const Tensor& tensor, const Index& index);
-  Form reduction(const Tensor& collective, const Index& index);
-  Form binary(const Tensor& tensor, const Index& index);
-  Form scalar(const Scalar& value, DType dtype);
+  Traced made_by(const Tensor& tensor, Index index);
+  Traced computed_by(const Tensor& tensor, const Index& index);
+  Traced reduce(ReduceOp op, const std::vector<Traced>& operands, DType dtype);
+  Traced reduction(const Tensor& collective, const Index& index);
+  Traced binary(const Tensor& tensor, const Index& index);
+  Traced scalar(const Scalar& value, DType dtype);
   Term few_valued(Term term);
-  Form shard_element(const Tensor& tensor, Index index);
-  Form input(size_t argument, int64_t addend, const Index& canonical_index);
+  Traced shard_element(const Tensor& tensor, Index index);
+  Traced input(size_t argument, int64_t addend, const Index& canonical_index);
   Index canonical(size_t argument, const Index& index);
 
   Inquiry& inquiry_;
   Paths& paths_;
   World& world_;
   Arithmetic& arithmetic_;
+  DType judged_;
   std::unordered_map<std::vector<int64_t>, KnownElement, KeyHash> elements_;
   std::vector<KnownIndex> indices_;
   int depth_ = 0;

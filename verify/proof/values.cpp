@@ -9,11 +9,11 @@ namespace {
 
 class ValueCheck {
  public:
-  ValueCheck(Inquiry& inquiry, World& world)
+  ValueCheck(Inquiry& inquiry, World& world, DType judged)
       : inquiry_(inquiry),
         plan_(inquiry.function()),
         world_(world),
-        tracer_(inquiry, world, arithmetic_) {}
+        tracer_(inquiry, world, arithmetic_, judged) {}
 
   void check(size_t result) {
     const TensorType& type = plan_.result_types[result];
@@ -41,11 +41,11 @@ class ValueCheck {
     return place;
   }
 
-  Form wanted(size_t result, const Index& global) {
+  Traced wanted(size_t result, const Index& global) {
     const Function* spec = inquiry_.module().spec_of(plan_);
     if (spec == nullptr) {
-      return arithmetic_.cast(tracer_.global_element(result, global),
-                              plan_.argument_types[result].dtype, plan_.result_types[result].dtype);
+      return tracer_.cast(tracer_.global_element(result, global),
+                          plan_.argument_types[result].dtype, plan_.result_types[result].dtype);
     }
     if (!inquiry_.paths().is_live(spec_stamp_)) {
       spec_run_ = run_func(inquiry_, *spec, {.check_conditions = false});
@@ -61,20 +61,20 @@ class ValueCheck {
     const Shard shard = InquiryScope(inquiry_).shard(type, position);
     if (std::ranges::find(shard.dims, Term(0), &DimShard::filled) != shard.dims.end()) return;
     const Place place = any_place(shard);
-    const Form expected = wanted(result, place.global);
+    const Traced expected = wanted(result, place.global);
     // Where the spec is undefined, anything is right.
-    if (expected.kind == Form::Kind::kJunk) return;
+    if (expected.form.kind == Form::Kind::kJunk) return;
 
     const auto held_at = [&](Term holder) {
       return tracer_.element(*world_.run_of({type.mesh, holder}).results[result], place.local);
     };
-    const auto require_same = [&](Form left, Form right, Term holder) {
-      if (arithmetic_.same(left, right, type.dtype)) return;
+    const auto require_same = [&](Traced left, Traced right, Term holder) {
+      if (arithmetic_.same(left.form, right.form, type.dtype)) return;
       const SuspectElement element{result, mesh.rank_at(holder), place.local};
       inquiry_.fail(true, plan_.location, "an element of the result is wrong", &element);
     };
     const std::vector<size_t> partial = type.partial_axes();
-    std::vector<Form> addends(mesh.extent(partial));
+    std::vector<Traced> addends(mesh.extent(partial));
     for (size_t i = 0; i < addends.size(); ++i) {
       addends[i] = held_at(mesh.moved_to(position, partial, static_cast<int64_t>(i)));
     }
@@ -101,8 +101,8 @@ class ValueCheck {
 }  // namespace
 
 void require_values(Inquiry& inquiry, World& world) {
-  ValueCheck check(inquiry, world);
-  for (size_t i = 0; i < inquiry.function().result_types.size(); ++i) check.check(i);
+  const std::vector<TensorType>& types = inquiry.function().result_types;
+  for (size_t i = 0; i < types.size(); ++i) ValueCheck(inquiry, world, types[i].dtype).check(i);
 }
 
 }  // namespace shardproof::proof
