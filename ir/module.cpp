@@ -73,14 +73,18 @@ Formula Module::has_rank(Term rank) const {
 
 std::vector<size_t> meshes_of(const Module& module, const Function& function) {
   if (module.meshes.size() == 1) return {0};
-  std::set<size_t> named;
-  for_each_type(function, [&](const TensorType& type) { named.insert(type.mesh); });
+  std::set<size_t> named(function.named_meshes.begin(), function.named_meshes.end());
+  const auto add_mesh = [&](const ExprNode& node) {
+    if (node.kind == ExprKind::kInMesh || !node.axes.axes.empty()) named.insert(node.axes.mesh);
+  };
+  for_each_type(function, [&](const TensorType& type) {
+    named.insert(type.mesh);
+    for (const Dimension& dim : type.dims) for_each_node(dim.extent, add_mesh);
+  });
   for_each_op(function.body, [&](const Op& op) {
     if (const auto* over = op.find<MeshAxes>("over")) named.insert(over->mesh);
   });
-  for_each_body_node(function, [&](const ExprNode& node) {
-    if (node.kind == ExprKind::kInMesh || !node.axes.axes.empty()) named.insert(node.axes.mesh);
-  });
+  for_each_body_node(function, add_mesh);
   return {named.begin(), named.end()};
 }
 

@@ -40,6 +40,8 @@ struct Function {
   // An index into Module::functions. Without it, a plan's result i is its argument i.
   std::optional<size_t> implements;
   std::optional<Expectation> expectation;
+  // The meshes whose axes its text names, even in what is folded, such as `1.0 / extent(z)`.
+  std::vector<size_t> named_meshes;
   std::vector<Value> values;
   // In a func, every operand of a return comes from a kReshard to its result type.
   Region body;

@@ -115,6 +115,7 @@ MeshAxes Globals::axis(const Node& node) const {
   require_axis_form(node);
   if (node.kind == NodeKind::kQualified) {
     const size_t owner = mesh(node.name());
+    named_meshes_.insert(owner);
     return {owner, {axis_named(owner, node.children[0].name())}};
   }
   const auto found = meshes_by_axis_.find(node.text);
@@ -128,6 +129,7 @@ MeshAxes Globals::axis(const Node& node) const {
     fail(node.location, "several meshes have an axis '{0}'; write {1}.{0} or {2}.{0}", node.text,
          module_.meshes[owners[0]].name(), module_.meshes[owners[1]].name());
   }
+  named_meshes_.insert(owners[0]);
   return {owners[0], {axis_named(owners[0], node.name())}};
 }
 

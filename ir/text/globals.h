@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
@@ -41,6 +42,8 @@ class Globals {
   // Distinct axes of one mesh.
   MeshAxes axes(const std::vector<const syntax::Node*>& nodes) const;
   size_t axis_of(size_t mesh, const syntax::Node& node) const;
+  // The meshes in which `axis` has found one. The caller may reset it.
+  std::set<size_t>& named_meshes() { return named_meshes_; }
 
  private:
   struct Entry {
@@ -58,6 +61,7 @@ class Globals {
   std::unordered_map<std::string_view, Entry> integers_;
   std::unordered_map<std::string_view, Entry> meshes_;
   std::unordered_map<std::string_view, std::vector<size_t>> meshes_by_axis_;
+  mutable std::set<size_t> named_meshes_;
 };
 
 // The items of a tuple, or the node alone.

@@ -173,6 +173,7 @@ class ModuleLowering {
         Function{.view = written.is_plan ? View::kPlan : View::kFunc,
                  .name = std::string(written.name.text),
                  .location = written.name.location});
+    globals_.named_meshes().clear();
     has_sound_types_.push_back(written.complete && lower_types(written, function));
     if (!written.complete) return;
     errors_.attempt([&, first = entry->second, is_repeated = !is_new] {
@@ -181,8 +182,12 @@ class ModuleLowering {
     if (written.expectation) {
       errors_.attempt([&] { function.expectation = lower_expectation(*written.expectation); });
     }
+    // A mesh that only the `where` clause names does not run the body.
+    const std::set<size_t> in_types = globals_.named_meshes();
     if (written.where) errors_.attempt([&] { function.where = sizes_.conjuncts(*written.where); });
+    globals_.named_meshes() = in_types;
     lower_body(written, globals_, function, errors_, merges_);
+    function.named_meshes.assign(globals_.named_meshes().begin(), globals_.named_meshes().end());
   }
 
   bool lower_types(const syntax::Function& written, Function& function) {

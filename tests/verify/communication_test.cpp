@@ -136,5 +136,17 @@ TEST_CASE("one addend missing from a large maximum is found") {
   CHECK(verdict.outcome == proof::Outcome::kRefuted);
 }
 
+TEST_CASE("a mesh runs the plan wherever the types or the body name it") {
+  const auto naming = [](const std::string& type, const std::string& rest) {
+    return outcome_of("mesh m = [x=2]\nmesh other = [z=2] ranks [2, 3]\nplan p(a: " + type +
+                      ") -> " + type + rest);
+  };
+  // Ranks 2 and 3 have no `a` to multiply.
+  CHECK(naming("f32[4@x]", " { return mul(mul(a, 2), 1.0 / extent(z)) }") == "out_of_range");
+  CHECK(naming("f32[extent(z)@x]", " { return mul(a, 1) }") == "out_of_range");
+  CHECK(naming("f32[4@strided(x, extent(other.z))]", " { return mul(a, 1) }") == "out_of_range");
+  CHECK(naming("f32[4@x]", " where extent(z) == 2 { return mul(a, 1) }") == "proved");
+}
+
 }  // namespace
 }  // namespace shardproof::testing
