@@ -39,17 +39,19 @@ bool can_fail(const Expr& expr) {
 
 Term Scope::integer(const Expr& expr) {
   try {
-    return evaluate(*expr);
-  } catch (const checked::Overflow& overflow) {
-    throw InputError(expr->location, overflow.what());
+    const Term value = evaluate(*expr);
+    require_64_bits(value, expr->location);
+    return value;
+  } catch (const checked::Overflow&) {
+    throw overflow_error(expr->location);
   }
 }
 
 Formula Scope::condition(const Expr& expr) {
   try {
     return test(*expr);
-  } catch (const checked::Overflow& overflow) {
-    throw InputError(expr->location, overflow.what());
+  } catch (const checked::Overflow&) {
+    throw overflow_error(expr->location);
   }
 }
 
@@ -63,8 +65,8 @@ LocalType Scope::global_type(const TensorType& type) {
 Shard Scope::shard(const TensorType& type, Term position) {
   try {
     return shard_at(type, global_type(type).shape, module_.meshes[type.mesh], position);
-  } catch (const checked::Overflow& overflow) {
-    throw InputError(type.location, overflow.what());
+  } catch (const checked::Overflow&) {
+    throw overflow_error(type.location);
   }
 }
 
@@ -107,6 +109,10 @@ int64_t Scope::pick(Term term, Location /*location*/) { return term.number(); }
 
 Formula Scope::same_element_count(const Shape& one, const Shape& other) {
   return equal(element_count(one), element_count(other));
+}
+
+InputError Scope::overflow_error(Location location) {
+  return {location, checked::Overflow().what()};
 }
 
 Term Scope::evaluate(const ExprNode& node) {

@@ -63,6 +63,11 @@ class Scope {
   virtual Formula same_element_count(const Shape& one, const Shape& other);
   // A factor of a product, or on this case a number that equals it.
   virtual Term as_factor(Term term) { return term; }
+  // Sees the value of every expression. Numbers have been checked as they were computed.
+  virtual void require_64_bits(Term /*term*/, Location /*location*/) {}
+  // What to throw for an overflow. With variables it may be the algebra's own and not the
+  // program's, and this throws something else.
+  virtual InputError overflow_error(Location location);
 
  private:
   Term evaluate(const ExprNode& node);

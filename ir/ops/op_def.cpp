@@ -41,8 +41,8 @@ Call resolve(const Op& op, Scope& scope) {
   Call call{.op = &op};
   try {
     op_def(op.kind).shape_rule(scope, call);
-  } catch (const checked::Overflow& overflow) {
-    throw InputError(op.location, overflow.what());
+  } catch (const checked::Overflow&) {
+    throw scope.overflow_error(op.location);
   }
   return call;
 }

@@ -145,5 +145,34 @@ TEST_CASE("a passed deadline gives unknown") {
   CHECK(verdict.reason.find("time limit") != std::string::npos);
 }
 
+TEST_CASE("an overflow on some ranks only is not proved") {
+  const auto with = [](const std::string& line) {
+    return "mesh m = [x=128]\nsize N = 4\nplan p(a: f32[N]) -> f32[N] {\n" + line + "\nreturn a\n}";
+  };
+  for (const char* line : {
+           "let k = rank * 4611686018427387904",
+           "let k = rank * 144115188075855872 - rank * 144115188075855872",
+           "let k = -9223372036854775800 - coord(x)",
+           "b = empty(shape=[rank * 72057594037927936], dtype=f32)\nb = concat(b, b, dim=0)",
+           "b = empty(shape=[rank, 144115188075855872], dtype=f32)\n"
+           "b = reshape(b, shape=[144115188075855872, rank])",
+       }) {
+    INFO(line);
+    CHECK(error_of(with(line)).find("integer overflow") != std::string::npos);
+  }
+  CHECK(outcome_of(with("let k = rank * 72057594037927936")) == "proved");
+  CHECK(outcome_of(with("if rank < 2 { let k = rank * 4611686018427387904 }")) == "proved");
+  CHECK(outcome_of(with("let k = (rank - 64) / (2 * rank - 3)")) == "proved");
+}
+
+TEST_CASE("an overflow in the checker's own algebra is not the user's error") {
+  const std::string head = "mesh m = [x=2]\nsize N = 4\nplan p(a: f32[N]) -> f32[N] {\n";
+  CHECK(outcome_of(head + "let n = N\nfor i in 0..100 { let n = (n * 5 + i) % 7 }\nreturn a\n}") ==
+        "unknown");
+  CHECK(
+      outcome_of(head + "let n = rank\nfor i in 0..100 { let n = (n * 5 + i) % 7 }\nreturn a\n}") ==
+      "proved");
+}
+
 }  // namespace
 }  // namespace shardproof::testing

@@ -65,10 +65,12 @@ std::optional<Doubt> Inquiry::attempt(Examiner examiner, const std::function<voi
   try {
     explore([&] {
       InquiryScope scope(*this);
+      has_assumed_ = false;
       for (size_t i = 0; i < assumptions.size(); ++i) {
         paths_.assume(scope.condition(assumptions[i]));
         most_satisfied = std::max(most_satisfied, i + 1);
       }
+      has_assumed_ = true;
       explore(body);
     });
   } catch (const TooManyDoubts&) {  // NOLINT(bugprone-empty-catch): the first is returned
@@ -153,6 +155,14 @@ void Inquiry::abandon(Location location, const std::string& reason) {
   throw DeadEnd();
 }
 
+void Inquiry::suspect_overflow(Location location) {
+  if (!examiner_ || (!has_assumed_ && !has_free_sizes())) return;
+  // A lead needs sizes that satisfy all the assumptions.
+  if (!has_assumed_) abandon(location, "the proof's own arithmetic passes 64 bits here");
+  // The examiner has numbers, and so overflows only where the program does.
+  fail(true, location, "an integer passes 64 bits");
+}
+
 int64_t Inquiry::pick(Term term, Location location) {
   if (!bounds(term).has_at_most(kMostPickedValues) && ++unbounded_picks_ > kMostUnboundedPicks) {
     abandon(location,
@@ -199,6 +209,11 @@ void InquiryScope::oblige(Formula holds, Location location) {
 
 bool InquiryScope::decide(Formula formula, Location /*location*/) {
   return inquiry_.paths().decide(formula);
+}
+
+InputError InquiryScope::overflow_error(Location location) {
+  inquiry_.suspect_overflow(location);
+  return Scope::overflow_error(location);
 }
 
 // Multiplied out, a remainder such as N % 4 would leave squares of N, and no trace of its range.

@@ -73,6 +73,8 @@ class Inquiry {
                          const SuspectElement* element = nullptr);
   // Ends the path undecided.
   [[noreturn]] void abandon(Location location, const std::string& reason);
+  // Ends the path, unless only numbers took part and the overflow is surely the program's.
+  void suspect_overflow(Location location);
   // Paths::pick, which is abandoned after a while for a term with no bound.
   int64_t pick(Term term, Location location);
 
@@ -94,6 +96,7 @@ class Inquiry {
   Examiner examiner_;
   std::vector<Doubt> doubts_;
   int unbounded_picks_ = 0;
+  bool has_assumed_ = false;
 };
 
 // Evaluates types and assumptions for an inquiry's sizes.
@@ -106,6 +109,7 @@ class InquiryScope : public Scope {
   bool decide(Formula formula, Location location) override;
   int64_t pick(Term term, Location location) override { return inquiry_.pick(term, location); }
   Term as_factor(Term term) override;
+  InputError overflow_error(Location location) override;
 
  protected:
   Inquiry& inquiry() { return inquiry_; }

@@ -15,6 +15,8 @@ namespace {
 // How far a loop is unrolled, in search of a fault, when no assumption bounds it.
 constexpr int64_t kUnboundedTrips = 24;
 constexpr int64_t kMostBoundedTrips = 4096;
+// Far enough inside 64 bits to be compared with a term.
+constexpr int64_t kSafeMagnitude = int64_t{1} << 62;
 
 struct Absent {};
 // Bound in ways that could not be merged. A use ends the attempt, and the next splits the path.
@@ -73,6 +75,15 @@ class Runner : public InquiryScope {
 
   void oblige(Formula holds, Location location) override {
     if (options_.check_conditions) InquiryScope::oblige(implies(guard_, holds), location);
+  }
+
+  // Sizes are unbounded, but an integer of the rank alone is a number on each rank.
+  void require_64_bits(Term term, Location location) override {
+    if (term.is_number() || !options_.check_conditions) return;
+    if ((variables_of(term) & ~variables_of(run_.actor.position)) != 0) return;
+    if (const Interval range = bounds(term); range.has_low() && range.has_high()) return;
+    const Formula fits = less_equal(-kSafeMagnitude, term) & less_equal(term, kSafeMagnitude);
+    inquiry().require(fits, location, "an integer passes 64 bits");
   }
 
   Formula same_element_count(const Shape& one, const Shape& other) override {
@@ -253,6 +264,7 @@ class Runner : public InquiryScope {
     // As in the simulator, a known length counts at once, so a huge loop is refused before it
     // starts.
     const Term trips = stop - start;
+    require_64_bits(trips, op.location);
     if (trips.is_number()) count_loop_steps(op, std::max<int64_t>(trips.number(), 0));
     iterations_.push_back(0);
     for (int64_t trip = 0; returned_ == nullptr && decide(less(start + trip, stop), op.location);
@@ -301,6 +313,9 @@ class Runner : public InquiryScope {
 
   void call(const Op& op) {
     Tensor& tensor = new_tensor({.call = resolve(op, *this)});
+    for (const Term extent : tensor.type().shape) require_64_bits(extent, op.location);
+    if (op.kind == OpKind::kReshape)
+      require_64_bits(element_count(tensor.type().shape), op.location);
     for (const ValueId operand : op.operands) {
       if (const auto* input = std::get_if<const Tensor*>(&values_[operand])) {
         tensor.operands.push_back(*input);
