@@ -178,6 +178,10 @@ std::vector<Place> Provenance::path(const Place& start, OriginId target) const {
   for (OriginId id = target; id < origins_.size(); ++id) {
     leads_there[id] = id == target || std::ranges::any_of(origins_[id].operands, leads);
   }
+  // A constant that a cast has kept is a copy of the origin that its maker made.
+  for (OriginId id = 0; origins_[target].kind == OriginKind::kConstant && id < target; ++id) {
+    leads_there[id] = origins_[id].maker == origins_[target].maker;
+  }
   std::vector<Place> places{start};
   while (true) {
     const std::vector<Place> sources = sources_of(places.back());

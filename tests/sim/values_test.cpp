@@ -232,5 +232,12 @@ TEST_CASE("long chains and growing products end") {
   CHECK(looping(200, "mul(a, a)").starts_with("wrong_value"));
 }
 
+TEST_CASE("padding that a cast keeps is still blamed on its pad") {
+  CHECK(verdict(plan("x=1", "f32[1]", "bf16[1]",
+                     "b = slice(pad(a, dim=0, before=1), dim=0, start=0, stop=1)\n"
+                     "return cast(b, dtype=bf16)"))
+            .starts_with("wrong_value at 3"));
+}
+
 }  // namespace
 }  // namespace shardproof::sim
