@@ -1,5 +1,6 @@
 import json
 import shlex
+import time
 from xml.etree import ElementTree
 
 import pytest
@@ -144,3 +145,12 @@ def test_each_counterexample_command_repeats_its_fault(shardproof, write, cases)
         found = result["counterexample"]
         done = shardproof(*shlex.split(found["command"])[1:], status=1)
         assert found["message"] in done.stdout + done.stderr
+
+
+def test_the_timeout_stops_one_long_reduction(shardproof, write):
+    text = """mesh m = [x=1048576]
+plan p(a: f32[4] partial(max: x)) -> f32[4] { return all_reduce(a, op=min, over=x) }
+"""
+    start = time.monotonic()
+    shardproof("verify", "--timeout", "0.2", write("a.shard", text), status=3)
+    assert time.monotonic() - start < 4

@@ -11,6 +11,8 @@ namespace shardproof::proof {
 // its value modulo 2^bits, so sums and products need no wrapping until the value is `settled`.
 class Arithmetic {
  public:
+  explicit Arithmetic(const Deadline& deadline) : polynomials_(deadline) {}
+
   Form input(DType dtype, std::vector<int64_t> key);
   Form number(const Number& number, DType dtype);
   // An integer expression as an element.

@@ -19,7 +19,7 @@ void check_length(const mpq_class& number) {
 
 }  // namespace
 
-Polynomials::Polynomials() {
+Polynomials::Polynomials(const Deadline& deadline) : deadline_(deadline) {
   intern(Powers());
   intern(Terms());
 }
@@ -35,6 +35,7 @@ Form Polynomials::symbol(Symbol symbol, int64_t exponent) {
 Form Polynomials::sum(const std::vector<Form>& forms) {
   std::map<size_t, mpq_class> totals;
   for (const Form form : forms) {
+    deadline_.check();
     for (const auto& [monomial, coefficient] : terms(form)) {
       mpq_class& total = totals[monomial];
       if (monomials_[monomial].fragile && sgn(total) == -sgn(coefficient)) {
@@ -52,6 +53,7 @@ Form Polynomials::product(const std::vector<Form>& forms) {
   Powers powers;
   bool fragile = false;
   for (const Form form : forms) {
+    deadline_.check();
     fragile |= is_fragile(form);
     const Terms& factor = terms(form);
     coefficient *= factor.empty() ? 0 : leading(form);
@@ -107,7 +109,10 @@ mpq_class Polynomials::leading(Form form) const {
   return terms(form).empty() ? 1 : terms(form).back().second;
 }
 
-bool Polynomials::precedes(Form left, Form right) const { return terms(left) < terms(right); }
+bool Polynomials::precedes(Form left, Form right) const {
+  deadline_.check();
+  return terms(left) < terms(right);
+}
 
 bool Polynomials::is_fragile(Form form) const {
   return std::ranges::any_of(terms(form),
@@ -139,6 +144,7 @@ size_t Polynomials::intern(const Powers& powers) {
 }
 
 Form Polynomials::intern(Terms terms) {
+  deadline_.check();
   const auto [entry, is_new] = polynomial_index_.try_emplace(std::move(terms), polynomials_.size());
   if (is_new) {
     polynomials_.push_back(&entry->first);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ir/arith/algebra.h"
+#include "ir/deadline.h"
 #include "ir/dtype.h"
 
 namespace shardproof::proof {
@@ -53,7 +54,7 @@ struct Symbol {
 // a form stays as small as the program that made it.
 class Polynomials {
  public:
-  Polynomials();
+  explicit Polynomials(const Deadline& deadline);
 
   Form constant(const mpq_class& number);
   Form symbol(Symbol symbol, int64_t exponent = 1);
@@ -88,6 +89,8 @@ class Polynomials {
   Form intern(Terms terms);
   const Terms& terms(Form form) const { return *polynomials_[form.polynomial]; }
 
+  // One reduction over a large mesh can take seconds.
+  Deadline deadline_;
   std::deque<Symbol> symbols_;
   std::deque<Monomial> monomials_;
   std::vector<const Terms*> polynomials_;

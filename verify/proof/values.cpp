@@ -13,6 +13,7 @@ class ValueCheck {
       : inquiry_(inquiry),
         plan_(inquiry.function()),
         world_(world),
+        arithmetic_(inquiry.deadline()),
         tracer_(inquiry, world, arithmetic_, judged) {}
 
   void check(size_t result) {
