@@ -21,6 +21,8 @@ struct Flag {
   // What the help shows for the flag's value.
   std::string placeholder;
   bool required = false;
+  // Sees each value as it was typed, even an empty one, and may throw InputError.
+  void (*check)(const std::string& flag, const std::string& value) = nullptr;
 };
 
 struct Usage {

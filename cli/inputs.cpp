@@ -96,6 +96,14 @@ std::vector<std::string> shard_files(const std::string& path) {
   return files;
 }
 
+void require_output_path(const std::string& flag, const std::string& path) {
+  if (path.empty()) throw InputError(flag + ": the path is empty");
+  if (path.ends_with(".shard") || link_target(path).ends_with(".shard")) {
+    throw InputError(fmt::format("{} {}: a .shard file is a source; give {} a path to write to",
+                                 flag, path, flag));
+  }
+}
+
 ExitStatus with_source(const std::string& path,
                        const std::function<ExitStatus(const SourceFile&)>& work) {
   SourceFile source{.path = path};

@@ -27,6 +27,10 @@ const Function& choose_function(const Module& module, const std::string& name);
 // Throws InputError if there are none.
 std::vector<std::string> shard_files(const std::string& path);
 
+// Throws InputError if the path is empty or leads to a `.shard` file, as when a forgotten value
+// makes a flag take the first source. For Flag::check.
+void require_output_path(const std::string& flag, const std::string& path);
+
 // Reads the file and calls `work`. An InputError is printed against the file, as bad input.
 ExitStatus with_source(const std::string& path,
                        const std::function<ExitStatus(const SourceFile&)>& work);

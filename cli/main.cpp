@@ -17,6 +17,9 @@ void add_flag(CLI::App& app, const Flag& flag) {
     }
   };
   CLI::Option* option = std::visit(add, flag.target)->required(flag.required);
+  if (flag.check != nullptr) {
+    option->each([flag](const std::string& value) { flag.check(flag.name, value); });
+  }
   // Otherwise a list flag would swallow the paths that follow it.
   if (flag.name.starts_with('-')) option->allow_extra_args(false);
 }

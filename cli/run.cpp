@@ -114,26 +114,26 @@ void print_json(const Job& job) {
 class RunCommand final : public Command {
  public:
   Usage usage() override {
-    return {
-        .name = "run",
-        .summary = "Execute a plan or func, and compare its results with its claim",
-        .example = "shardproof run gather.shard --input a=a.npy --output out --trace",
-        .flags = {
-            {"FILE", &path_, "A .shard file", "", true},
-            {"--name", &name_, "The plan or func to run, if the file has several", "NAME"},
-            {"--set", &settings_, "Fix a param or a size", "NAME=VALUE"},
-            {"--backend", &backend_, "Where to run; this build has only sim", "BACKEND"},
-            {"--input", &input_flags_, "An argument's global tensor; others are generated",
-             "NAME=FILE.npy"},
-            {"--output", &output_, "Write the global results as DIR/result0.npy and so on", "DIR"},
-            {"--shards", &shards_, "With --output, also write each rank's shard"},
-            {"--seed", &recipe_.seed, "Choose the generated inputs", "S"},
-            {"--peak", &recipe_.peak, "Let this addend decide every partial max or min", "A"},
-            {"--element", &element_, "Allocate nothing, and follow this one element exactly",
-             "RESULT:RANK:I,J"},
-            {"--trace", &trace_, "Print each rank's steps"},
-            {"--json", &json_, "Print the result as JSON"},
-        }};
+    return {.name = "run",
+            .summary = "Execute a plan or func, and compare its results with its claim",
+            .example = "shardproof run gather.shard --input a=a.npy --output out --trace",
+            .flags = {
+                {"FILE", &path_, "A .shard file", "", true},
+                {"--name", &name_, "The plan or func to run, if the file has several", "NAME"},
+                {"--set", &settings_, "Fix a param or a size", "NAME=VALUE"},
+                {"--backend", &backend_, "Where to run; this build has only sim", "BACKEND"},
+                {"--input", &input_flags_, "An argument's global tensor; others are generated",
+                 "NAME=FILE.npy"},
+                {"--output", &output_, "Write the global results as DIR/result0.npy and so on",
+                 "DIR", false, require_output_path},
+                {"--shards", &shards_, "With --output, also write each rank's shard"},
+                {"--seed", &recipe_.seed, "Choose the generated inputs", "S"},
+                {"--peak", &recipe_.peak, "Let this addend decide every partial max or min", "A"},
+                {"--element", &element_, "Allocate nothing, and follow this one element exactly",
+                 "RESULT:RANK:I,J"},
+                {"--trace", &trace_, "Print each rank's steps"},
+                {"--json", &json_, "Print the result as JSON"},
+            }};
   }
 
   ExitStatus execute() override {

@@ -28,7 +28,8 @@ class VerifyCommand : public Command {
              {"--jobs", &jobs_, "Check this many files at once (default: one for each core)", "N"},
              {"--allow-unknown", &allow_unknown_, "Exit 0, not 3, where a claim is undecided"},
              {"--json", &json_, "Print the results as one JSON object"},
-             {"--junit", &junit_, "Also write the results as JUnit XML", "FILE"}}};
+             {"--junit", &junit_, "Also write the results as JUnit XML", "FILE", false,
+              require_output_path}}};
   }
 
   ExitStatus execute() override {

@@ -65,6 +65,18 @@ SourceFile read_source(const std::string& path) {
   return source;
 }
 
+std::string link_target(const std::string& path) {
+  constexpr int kMostLinks = 40;
+  fs::path target = path;
+  for (int links = 0; links < kMostLinks; ++links) {
+    std::error_code error;
+    const fs::path next = fs::read_symlink(target, error);
+    if (error) break;
+    target = target.parent_path() / next;
+  }
+  return target.string();
+}
+
 void write_file(const std::string& path, std::string_view contents) {
   const auto refuse = [&](const std::string& cause) {
     throw InputError(fmt::format("cannot write {}: {}", path, cause));
@@ -76,7 +88,8 @@ void write_file(const std::string& path, std::string_view contents) {
     if (!write_stream(path, contents)) refuse(std::strerror(errno));
     return;
   }
-  const fs::path target = fs::exists(status) ? fs::canonical(path) : fs::path(path);
+  const fs::path target = link_target(path);
+  if (fs::is_symlink(target, error)) refuse(std::strerror(ELOOP));
   const fs::path draft = fmt::format("{}.{}.tmp", target.string(), getpid());
   if (write_stream(draft, contents)) {
     if (fs::exists(status)) fs::permissions(draft, status.permissions(), error);

@@ -18,6 +18,9 @@ SourceFile read_source(const std::string& path);
 // Replaces the file in one step, so that a failure leaves earlier contents whole.
 void write_file(const std::string& path, std::string_view contents);
 
+// Where a chain of symbolic links ends, even if nothing is there. A cycle ends at a link.
+std::string link_target(const std::string& path);
+
 // Columns on the first line count from after the mark.
 std::string_view without_byte_order_mark(std::string_view text);
 

@@ -154,3 +154,22 @@ plan p(a: f32[4] partial(max: x)) -> f32[4] { return all_reduce(a, op=min, over=
     start = time.monotonic()
     shardproof("verify", "--timeout", "0.2", write("a.shard", text), status=3)
     assert time.monotonic() - start < 4
+
+
+def test_no_output_replaces_a_source(shardproof, write, tmp_path):
+    paths = [write(name, HEAD + RIGHT) for name in ("a.shard", "b.shard")]
+    (tmp_path / "link.xml").symlink_to("a.shard")
+    for output in ("a.shard", "link.xml", ""):
+        assert not shardproof("verify", "--junit", output, paths[1], status=2).stdout
+        assert not shardproof("run", paths[1], "--output", output, status=2).stdout
+    assert (tmp_path / "a.shard").read_text() == HEAD + RIGHT
+
+
+def test_a_report_is_written_through_a_dangling_link(shardproof, write, tmp_path):
+    path = write("sub/a.shard", HEAD + RIGHT)
+    (tmp_path / "sub" / "link.xml").symlink_to("report.xml")
+    shardproof("verify", path, "--junit", "sub/link.xml")
+    assert (tmp_path / "sub" / "link.xml").is_symlink()
+    assert "right" in (tmp_path / "sub" / "report.xml").read_text()
+    (tmp_path / "loop.xml").symlink_to("loop.xml")
+    shardproof("verify", path, "--junit", "loop.xml", status=2)
