@@ -24,6 +24,10 @@ void require_axis_form(const Node& node) {
   }
 }
 
+[[noreturn]] void fail_own_declaration(Name name) {
+  fail(name.location, "{} is used in its own declaration", quoted(name.text));
+}
+
 }  // namespace
 
 std::vector<const Node*> tuple_items(const Node& node) {
@@ -71,6 +75,7 @@ std::optional<Expr> Globals::find_integer(Name name) const {
   const auto found = integers_.find(name.text);
   if (found == integers_.end()) return std::nullopt;
   const Entry& entry = found->second;
+  if (!entry.index && name.text == declaring_) fail_own_declaration(name);
   if (!entry.index) throw AlreadyReported();
   return Expr({.kind = entry.is_size ? ExprKind::kSize : ExprKind::kConstant,
                .number = entry.is_size ? static_cast<int64_t>(*entry.index)
@@ -100,6 +105,7 @@ void Globals::fail_unknown(Name name, std::vector<std::string_view> locals) cons
 size_t Globals::mesh(Name name) const {
   const auto found = meshes_.find(name.text);
   if (found != meshes_.end() && found->second.index) return *found->second.index;
+  if (found != meshes_.end() && name.text == declaring_) fail_own_declaration(name);
   if (found != meshes_.end() || has_broken_mesh_) throw AlreadyReported();
   fail(name.location, "unknown mesh {}{}", quoted(name.text),
        did_you_mean(name.text, keys_of(meshes_)));

@@ -27,6 +27,8 @@ class Globals {
   void define(Size size, std::string_view name);
   void claim_mesh(syntax::Name name);
   void define(Mesh mesh, const syntax::Mesh& declaration);
+  // The name whose declaration is being read, or an empty one.
+  void set_declaring(std::string_view name) { declaring_ = name; }
   void note_broken_mesh() { has_broken_mesh_ = true; }
 
   // A param or a size.
@@ -58,6 +60,7 @@ class Globals {
   Module module_;
   bool has_gaps_;
   bool has_broken_mesh_;
+  std::string_view declaring_;
   std::unordered_map<std::string_view, Entry> integers_;
   std::unordered_map<std::string_view, Entry> meshes_;
   std::unordered_map<std::string_view, std::vector<size_t>> meshes_by_axis_;

@@ -63,12 +63,14 @@ class ModuleLowering {
 
   Module lower() {
     for (const auto& global : file_.globals) {
+      globals_.set_declaring(std::visit([](const auto& each) { return each.name.text; }, global));
       if (const auto* integer = std::get_if<syntax::Integer>(&global)) {
         errors_.attempt([&] { declare(*integer); });
       } else if (!errors_.attempt([&] { declare(std::get<syntax::Mesh>(global)); })) {
         globals_.note_broken_mesh();
       }
     }
+    globals_.set_declaring({});
     for (const syntax::Node& assumption : file_.assumptions) {
       errors_.attempt([&] {
         std::ranges::move(sizes_.conjuncts(assumption), std::back_inserter(module().assumptions));

@@ -173,3 +173,12 @@ def test_a_report_is_written_through_a_dangling_link(shardproof, write, tmp_path
     assert "right" in (tmp_path / "sub" / "report.xml").read_text()
     (tmp_path / "loop.xml").symlink_to("loop.xml")
     shardproof("verify", path, "--junit", "loop.xml", status=2)
+
+
+@pytest.mark.parametrize(
+    ("line", "column"), [("param Q = Q", 11), ("size Q = Q + 1", 10), ("mesh Q = [z=extent(Q.z)]", 20)]
+)
+def test_a_name_in_its_own_declaration(shardproof, write, line, column):
+    done = shardproof("verify", write("a.shard", line + "\n" + HEAD + RIGHT), status=2)
+    assert f"a.shard:1:{column}: error: 'Q' is used in its own declaration" in done.stderr
+    assert done.stderr.count("error") == 1
