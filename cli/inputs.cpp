@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <set>
 #include <sstream>
 
 namespace shardproof::cli {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr size_t kMaxCombinations = 10'000;
 
@@ -23,6 +26,24 @@ std::vector<int64_t> parse_values(const std::string& setting, size_t start) {
     }
   }
   return values;
+}
+
+// Each folder is searched once, by the path with the fewest links, so a cycle of them ends.
+void add_shard_files(const fs::path& root, std::vector<std::string>& files) {
+  std::set<fs::path> searched;
+  std::set<std::pair<int, fs::path>> open{{0, root}};
+  while (!open.empty()) {
+    const auto [links, folder] = open.extract(open.begin()).value();
+    if (!searched.insert(fs::canonical(folder)).second) continue;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+      if (entry.path().filename().string().starts_with('.')) continue;
+      if (std::error_code broken_link; entry.is_directory(broken_link)) {
+        open.emplace(links + (entry.is_symlink() ? 1 : 0), entry.path());
+      } else if (entry.path().extension() == ".shard") {
+        files.push_back(entry.path().string());
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -78,15 +99,10 @@ const Function& choose_function(const Module& module, const std::string& name) {
 }
 
 std::vector<std::string> shard_files(const std::string& path) {
-  namespace fs = std::filesystem;
   std::vector<std::string> files;
   try {
     if (!fs::is_directory(path)) return {path};
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-      if (entry.path().extension() == ".shard" && !entry.is_directory()) {
-        files.push_back(entry.path().string());
-      }
-    }
+    add_shard_files(path, files);
   } catch (const fs::filesystem_error& error) {
     throw InputError(
         fmt::format("cannot list {}: {}", error.path1().string(), error.code().message()));

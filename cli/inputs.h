@@ -24,6 +24,7 @@ void require_known_names(const Overrides& overrides, const Module& module);
 const Function& choose_function(const Module& module, const std::string& name);
 
 // The path itself, or the `.shard` files below it in order if it is a folder.
+// Links are followed, and names that start with a dot are skipped.
 // Throws InputError if there are none.
 std::vector<std::string> shard_files(const std::string& path);
 

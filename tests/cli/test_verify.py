@@ -182,3 +182,14 @@ def test_a_name_in_its_own_declaration(shardproof, write, line, column):
     done = shardproof("verify", write("a.shard", line + "\n" + HEAD + RIGHT), status=2)
     assert f"a.shard:1:{column}: error: 'Q' is used in its own declaration" in done.stderr
     assert done.stderr.count("error") == 1
+
+
+def test_a_search_follows_links_and_skips_hidden_names(shardproof, write, tmp_path):
+    write("top/a.shard", HEAD + RIGHT)
+    write("elsewhere/b.shard", HEAD + RIGHT)
+    write("top/.c.shard", "broken")
+    write("top/.hidden/d.shard", "broken")
+    for name, target in [("linked", "../elsewhere"), ("cycle", "."), ("self", "self")]:
+        (tmp_path / "top" / name).symlink_to(target)
+    found = [each["file"] for each in results(shardproof("verify", "--json", "top"))]
+    assert found == ["top/a.shard", "top/linked/b.shard"]
