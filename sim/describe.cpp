@@ -278,6 +278,26 @@ std::string describe(const Module& module, const Function& plan, const Provenanc
   return Describer(module, plan, provenance).text(id, kShownDepth);
 }
 
+std::string junk_cause(const Module& module, const Function& plan, const Provenance& provenance,
+                       Valuation& values, OriginId id) {
+  const std::vector<OriginId> parts = provenance.below(id);
+  const auto first =
+      std::ranges::find_if(parts, [&](OriginId part) { return values.of(part).is_junk; });
+  if (first == parts.end() || provenance[*first].kind != OriginKind::kCombined) return {};
+  const Origin& origin = provenance[*first];
+  const bool by_zero =
+      origin.kernel().combiner == Combiner::kDiv && values.of(origin.operands[1]).sign() == 0;
+  const std::string cause = by_zero ? "a division by zero" : "undefined arithmetic on an infinity";
+  std::set<std::string> inputs;
+  for (const OriginId part : provenance.below(by_zero ? origin.operands[1] : *first)) {
+    if (provenance[part].kind != OriginKind::kInput) continue;
+    if (inputs.size() == kShownParts)
+      return fmt::format("{}, as {} and so on", cause, fmt::join(inputs, ", "));
+    inputs.insert(describe(module, plan, provenance, part) + " = " + to_string(values.of(part)));
+  }
+  return inputs.empty() ? cause : fmt::format("{}, as {}", cause, fmt::join(inputs, " and "));
+}
+
 std::string label(const Function& plan, const Provenance& provenance, OriginId id) {
   const Origin& origin = provenance[id];
   if (origin.kind == OriginKind::kJunk) return "junk";

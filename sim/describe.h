@@ -10,7 +10,12 @@ namespace shardproof::sim {
 std::string describe(const Module& module, const Function& plan, const Provenance& provenance,
                      OriginId id);
 
-// The same in a few characters, for a cell of a drawing: "a[3,0]", "pad", "f(a[1])".
+// If arithmetic has made the value junk, which and for what inputs: "a division by zero, as
+// a[0] = 0". Otherwise empty.
+std::string junk_cause(const Module& module, const Function& plan, const Provenance& provenance,
+                       Valuation& values, OriginId id);
+
+// A value in a few characters, for a cell of a drawing: "a[3,0]", "pad", "f(a[1])".
 std::string label(const Function& plan, const Provenance& provenance, OriginId id);
 
 }  // namespace shardproof::sim

@@ -160,6 +160,9 @@ Finding ElementCheck::explain(const Pairing& pairing, const Inputs& inputs) cons
                    .message = message(pairing, finding),
                    .rank = element_.rank,
                    .notes = std::move(blame.notes)};
+  const std::string cause =
+      junk_cause(module, run_.plan_, provenance, values, pairing.actual_origin);
+  if (!cause.empty()) finding.fault.message += "; it meets " + cause;
   return finding;
 }
 

@@ -193,3 +193,15 @@ def test_a_search_follows_links_and_skips_hidden_names(shardproof, write, tmp_pa
         (tmp_path / "top" / name).symlink_to(target)
     found = [each["file"] for each in results(shardproof("verify", "--json", "top"))]
     assert found == ["top/a.shard", "top/linked/b.shard"]
+
+
+@pytest.mark.parametrize(
+    ("result", "cause"),
+    [
+        ("div(mul(a, a), a)", "it meets a division by zero, as a[0] = 0"),
+        ("add(a, mul(full(shape=[N], value=inf, dtype=f32), 0))", "arithmetic on an infinity"),
+    ],
+)
+def test_junk_from_arithmetic_is_explained(shardproof, write, result, cause):
+    path = write("a.shard", HEAD + f"plan p(a: f32[N]) -> f32[N] {{ return {result} }}")
+    assert cause in shardproof("verify", path, status=1).stdout
