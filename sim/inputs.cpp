@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "ir/arith/checked.h"
 #include "runtime/kernels.h"
@@ -14,7 +15,15 @@ constexpr int64_t kModerateInteger = 1000;
 constexpr int kMediumExponent = 12;
 
 // What a seed draws. All but the first are there for faults that only special values show.
-enum class Draw : uint8_t { kModerate, kWholeRange, kMediumRange, kExtremes, kSparse, kSigns };
+enum class Draw : uint8_t {
+  kModerate,
+  kWholeRange,
+  kMediumRange,
+  kExtremes,
+  kSparse,
+  kSigns,
+  kTies
+};
 
 Draw draw_of(int64_t seed) {
   switch (seed & 15) {
@@ -23,6 +32,8 @@ Draw draw_of(int64_t seed) {
       return Draw::kWholeRange;
     case 6:
       return Draw::kSparse;
+    case 10:
+      return Draw::kTies;
     case 11:
       return Draw::kMediumRange;
     case 14:
@@ -39,6 +50,21 @@ double float_at(int exponent, uint64_t hash, DType dtype) {
   const int fraction_bits = significant_bits(dtype) - 1;
   const uint64_t significand = (hash >> (64 - fraction_bits)) | (uint64_t{1} << fraction_bits);
   return std::ldexp(static_cast<double>(significand), exponent - fraction_bits);
+}
+
+// Just past the tie that a coarser float rounds down, which rounding in two steps takes for the
+// tie. The seed chooses among the coarser floats.
+double past_tie(double value, DType dtype, int64_t seed) {
+  std::vector<int> coarser;
+  for (const DType each : {DType::kBF16, DType::kF16, DType::kF32}) {
+    if (significant_bits(each) < significant_bits(dtype)) coarser.push_back(significant_bits(each));
+  }
+  if (coarser.empty()) return value;
+  const int bits = coarser[(static_cast<uint64_t>(seed) >> 4) % coarser.size()];
+  int exponent = 0;
+  const double even = 2 * std::floor(std::ldexp(std::frexp(value, &exponent), bits - 1));
+  return std::ldexp(even + 0.5, exponent - bits) +
+         std::ldexp(1, exponent - significant_bits(dtype));
 }
 
 // The largest or the smallest magnitude of the dtype.
@@ -61,7 +87,8 @@ Cell random_cell(DType dtype, int64_t seed, uint64_t hash) {
                                                    : 0;
     const int exponent = reach == 0 ? static_cast<int>(spare % 2) - 1
                                     : static_cast<int>(spare % (2 * reach + 2)) - reach;
-    return sign * float_at(exponent, hash, dtype);
+    const double magnitude = float_at(exponent, hash, dtype);
+    return sign * (draw == Draw::kTies ? past_tie(magnitude, dtype, seed) : magnitude);
   }
   if (draw == Draw::kWholeRange || draw == Draw::kMediumRange) {
     const Cell cell = runtime::convert(static_cast<int64_t>(spare), dtype);

@@ -144,6 +144,8 @@ TEST_CASE("faults that only special values show are found") {
   CHECK(converting(to_bool, "cast(all_reduce(a, op=sum, over=x), dtype=bool)") == "proved");
   CHECK(converting(to_bool, "cast(all_reduce(a, op=min, over=x), dtype=bool)") == "wrong_value");
   CHECK(converting("f32[]) -> bool[]", "cast(cast(a, dtype=bf16), dtype=bool)") == "wrong_value");
+  CHECK(converting("f64[]) -> bf16[]", "cast(cast(a, dtype=f32), dtype=bf16)") == "wrong_value");
+  CHECK(converting("f64[]) -> f16[]", "cast(cast(a, dtype=f32), dtype=f16)") == "wrong_value");
   CHECK(converting("i32[]) -> i32[]", "maximum(a, sub(a, 2))") == "wrong_value");
   CHECK(converting("bool[] partial(max: x)) -> f16[] partial(max: x)",
                    "cast(all_reduce(a, op=max, over=x), dtype=f16)") == "proved");
