@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
+#include "cli/sweep_errors.h"
 #include "ir/passes/partition.h"
 #include "verify/proof/check.h"
 
@@ -78,16 +80,20 @@ VerifiedFile verify_source(const SourceFile& source, const std::vector<Overrides
                            double timeout_seconds) {
   VerifiedFile verified = knowing_all_names(source.path, combinations);
   std::set<Overrides> done;
+  std::vector<SettingErrors> sweep;
   for (Overrides settings : combinations) {
+    bool is_new = true;
     recording_errors(source, verified.result, [&] {
       const Module module = parse_module(source, settings);
       std::erase_if(verified.known_names,
                     [&](const std::string& name) { return !module.declares(name); });
       std::erase_if(settings, [&](const auto& setting) { return !module.declares(setting.first); });
-      if (done.insert(settings).second)
-        verify_claims(source, module, settings, timeout_seconds, verified.result);
+      is_new = done.insert(settings).second;
+      if (is_new) verify_claims(source, module, settings, timeout_seconds, verified.result);
     });
+    if (is_new) sweep.push_back({settings, std::exchange(verified.result.errors, {})});
   }
+  verified.result.errors = merge_errors(source, sweep);
   return verified;
 }
 

@@ -205,3 +205,13 @@ def test_a_search_follows_links_and_skips_hidden_names(shardproof, write, tmp_pa
 def test_junk_from_arithmetic_is_explained(shardproof, write, result, cause):
     path = write("a.shard", HEAD + f"plan p(a: f32[N]) -> f32[N] {{ return {result} }}")
     assert cause in shardproof("verify", path, status=1).stdout
+
+
+def test_an_error_names_the_values_that_give_it(shardproof, write):
+    path = write("a.shard", HEAD + "assume N % 2 == 0\n" + RIGHT)
+    done = shardproof("verify", path, "--set", "N=3,4,5", status=2)
+    assert done.stderr.count("error") == 1
+    assert "(with --set N=3, N=5)" in done.stderr
+    done = shardproof("verify", write("b.shard", HEAD + "plan"), "--set", "N=3,4", status=2)
+    assert done.stderr.count("error") == 1
+    assert "--set" not in done.stderr
