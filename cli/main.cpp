@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
 #include <cstdio>
 
 #include "cli/command.h"
@@ -7,6 +8,26 @@
 
 namespace shardproof::cli {
 namespace {
+
+// The parser would read 010 as octal.
+std::string in_decimal(const std::string& text) {
+  int64_t value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || stop != end) {
+    throw CLI::ValidationError("'" + text + "' is not a 64-bit integer");
+  }
+  return std::to_string(value);
+}
+
+void require_command(const std::string& word) {
+  std::string names;
+  for (const auto& command : all_commands()) {
+    if (command->usage().name == word) return;
+    names += (names.empty() ? "" : ", ") + command->usage().name;
+  }
+  throw InputError("unknown command '" + word + "'; the commands are " + names);
+}
 
 void add_flag(CLI::App& app, const Flag& flag) {
   const auto add = [&]<class T>(T* target) {
@@ -17,6 +38,10 @@ void add_flag(CLI::App& app, const Flag& flag) {
     }
   };
   CLI::Option* option = std::visit(add, flag.target)->required(flag.required);
+  if (std::holds_alternative<int64_t*>(flag.target) ||
+      std::holds_alternative<std::optional<int64_t>*>(flag.target)) {
+    option->transform(in_decimal);
+  }
   if (flag.check != nullptr) {
     option->each([flag](const std::string& value) { flag.check(flag.name, value); });
   }
@@ -37,6 +62,7 @@ ExitStatus dispatch(int argc, char** argv) {
     subcommand->callback([&chosen, &command] { chosen = command.get(); });
     for (const Flag& flag : usage.flags) add_flag(*subcommand, flag);
   }
+  if (argc > 1 && argv[1][0] != '-') require_command(argv[1]);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -19,6 +19,18 @@ void add_names(const syntax::Node& node, std::vector<std::string_view>& names) {
   for (const syntax::Node& child : node.children) add_names(child, names);
 }
 
+// The parser would blame the text that is put around the flag's own.
+void require_closed_brackets(std::string_view text, Location start) {
+  std::vector<int> open;
+  for (int i = 0; i < std::ssize(text); ++i) {
+    if (text[i] == '(' || text[i] == '[') open.push_back(i);
+    if ((text[i] == ')' || text[i] == ']') && !open.empty()) open.pop_back();
+  }
+  if (open.empty()) return;
+  throw InputError({start.line, start.column + open.back()},
+                   fmt::format("this '{}' is never closed", text[open.back()]));
+}
+
 std::string size_declaration(const SourceFile& source) {
   text::ErrorList errors;
   const syntax::File file = syntax::parse_file(source.text, errors);
@@ -60,6 +72,9 @@ ReshardRequest::ReshardRequest(const std::vector<std::string>& meshes,
     if (line.text.find_first_of("\n#") != std::string::npos) {
       throw InputError(line.flag + " takes one line, with no comment");
     }
+    if (!line.flag.empty() && line.text.find_first_not_of(" \t") == std::string::npos) {
+      throw InputError(line.flag + " is empty");
+    }
   }
 }
 
@@ -70,6 +85,9 @@ SourceFile ReshardRequest::source() const {
 }
 
 Module ReshardRequest::parse(const Overrides& overrides) {
+  for (int i = 0; i < std::ssize(lines_); ++i) {
+    require_closed_brackets(lines_[i].text, {i + 1, static_cast<int>(lines_[i].before.size()) + 1});
+  }
   lines_[sizes_line_].before = size_declaration(source());
   Module module = parse_module(source(), overrides);
   Function& func = module.functions[0];
@@ -84,7 +102,13 @@ std::string ReshardRequest::render(const Diagnostic& diagnostic) const {
   }
   const int column = std::clamp(diagnostic.location.column - static_cast<int>(line.before.size()),
                                 1, static_cast<int>(line.text.size()) + 1);
-  return shardproof::render({line.flag, line.text}, {{1, column}, diagnostic.message});
+  std::string message = diagnostic.message;
+  const size_t found = message.find(", but found ");
+  // What follows the flag's text was never typed.
+  if (column > std::ssize(line.text) && found != std::string::npos) {
+    message = message.substr(0, found) + ", but found the end of " + line.flag;
+  }
+  return shardproof::render({line.flag, line.text}, {{1, column}, message});
 }
 
 }  // namespace shardproof::cli

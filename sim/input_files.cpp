@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <map>
 
 #include "runtime/npy.h"
 #include "sim/claim.h"
@@ -42,14 +42,42 @@ bool is_stack_of_addends(const TensorType& type, const HostTensor& tensor) {
 }
 
 void adopt_sizes(const Module& module, const TensorType& type, const HostTensor& tensor,
-                 std::set<int64_t>& adopted, Sizes& sizes) {
+                 const std::string& path, std::map<int64_t, std::string>& adopted, Sizes& sizes) {
   const size_t first = is_stack_of_addends(type, tensor) ? 1 : 0;
-  if (tensor.extents().size() != first + type.dims.size()) return;
   for (size_t dim = 0; dim < type.dims.size(); ++dim) {
     const ExprNode& extent = *type.dims[dim].extent;
     const int64_t found = tensor.extents()[first + dim];
     if (extent.kind != ExprKind::kSize || module.sizes[extent.number].fixed || found == 0) continue;
-    if (adopted.insert(extent.number).second) sizes[extent.number] = found;
+    if (adopted.emplace(extent.number, path).second) sizes[extent.number] = found;
+  }
+}
+
+// Judged before any size is known, so the message names none.
+void require_dtype_and_dims(const TensorType& type, const HostTensor& tensor,
+                            const std::string& path) {
+  const size_t dims = type.dims.size();
+  if (tensor.dtype() == type.dtype &&
+      (tensor.extents().size() == dims || is_stack_of_addends(type, tensor)))
+    return;
+  throw InputError(
+      type.location,
+      fmt::format("{} holds {}, but this argument needs {} with {} dim{}{}", path,
+                  to_string(tensor.type()), name_of(type.dtype), dims, dims == 1 ? "" : "s",
+                  type.partials.empty() ? "" : ", or one more for its addends"));
+}
+
+// `sources` says which sizes came from which file.
+void require_valid_adopted_sizes(const Module& module, const Function& function, const Sizes& sizes,
+                                 const std::map<int64_t, std::string>& sources) {
+  try {
+    require_valid_sizes(module, function, sizes);
+  } catch (const InputError& error) {
+    std::string message = error.diagnostics()[0].message;
+    for (const auto& [size, path] : sources) {
+      message += fmt::format("; {}={} comes from the shape of {}", module.sizes[size].name,
+                             sizes[size], path);
+    }
+    throw InputError(error.diagnostics()[0].location, message);
   }
 }
 
@@ -59,7 +87,7 @@ void require_fit(SizeScope& scope, const TensorType& type, const HostTensor& ten
   if (is_stack_of_addends(type, tensor)) {
     wanted.shape.insert(wanted.shape.begin(), addend_count(type, scope.module().meshes[type.mesh]));
   }
-  if (tensor.dtype() != wanted.dtype || tensor.type().shape != wanted.shape) {
+  if (tensor.type().shape != wanted.shape) {
     throw InputError(type.location, fmt::format("{} holds {}, but this argument needs {}", path,
                                                 to_string(tensor.type()), to_string(wanted)));
   }
@@ -71,7 +99,7 @@ GivenInputs read_input_files(const Module& module, const Function& function,
                              const std::vector<std::string>& flags, Sizes& sizes) {
   GivenInputs given;
   std::map<size_t, std::string> paths;
-  std::set<int64_t> adopted;
+  std::map<int64_t, std::string> adopted;
   for (const std::string& flag : flags) {
     const size_t equals = flag.find('=');
     if (equals == std::string::npos) {
@@ -83,9 +111,10 @@ GivenInputs read_input_files(const Module& module, const Function& function,
     }
     const TensorType& type = function.argument_types[argument];
     const auto entry = given.emplace(argument, read_as(type, paths[argument])).first;
-    adopt_sizes(module, type, entry->second, adopted, sizes);
+    require_dtype_and_dims(type, entry->second, paths[argument]);
+    adopt_sizes(module, type, entry->second, paths[argument], adopted, sizes);
   }
-  require_valid_sizes(module, function, sizes);
+  require_valid_adopted_sizes(module, function, sizes, adopted);
   SizeScope scope(module, sizes);
   for (const auto& [argument, tensor] : given) {
     require_fit(scope, function.argument_types[argument], tensor, paths[argument]);

@@ -84,3 +84,26 @@ def test_one_rank_and_a_run_of_a_func(shardproof, write):
     assert "send(" not in receiver
     assert "no mesh" in shardproof("partition", path, "--rank", 9, status=2).stderr
     assert "every result is as claimed" in shardproof("run", path).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("f32[N@x", "--from:1:4: error: this '[' is never closed"),
+        ("f32", "expected '[', but found the end of --from"),
+        ("", "--from is empty"),
+    ],
+)
+def test_an_unfinished_type_is_blamed_for_what_was_typed(shardproof, text, message):
+    done = shardproof("plan", "--mesh", "x=2", "--from", text, "--to", "f32[N]", status=2)
+    assert message in done.stderr
+
+
+def test_integer_flags_are_decimal(shardproof, write):
+    path = write("a.shard", "mesh m = [x=12]\nfunc f(a: f32[12@x]) -> f32[12] { return a }")
+    assert "what rank 10 runs" in shardproof("partition", path, "--rank", "010").stdout
+    shardproof("partition", path, "--rank", "0x1", status=2)
+
+
+def test_a_mistyped_command_lists_the_commands(shardproof):
+    assert "partition, plan, run, verify" in shardproof("verfy", "a.shard", status=2).stderr

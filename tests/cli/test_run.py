@@ -35,3 +35,13 @@ def test_an_input_that_does_not_fit_is_refused(shardproof, write, tmp_path, tens
     )
     assert "a.npy" in done.stderr
     assert not (tmp_path / "out" / "result0.npy").exists()
+
+
+def test_a_refusal_blames_the_file_and_no_default_size(shardproof, write, tmp_path):
+    path = write("a.shard", "assume N % 5 == 0\n" + TRANSPOSE.format("f32"))
+    for shape, message in [
+        (5, "a.npy holds f32[5], but this argument needs f32 with 2 dims"),
+        ((7, 4), "N=7 comes from the shape of a.npy"),
+    ]:
+        np.save(tmp_path / "a.npy", np.zeros(shape, "f4"))
+        assert message in shardproof("run", path, "--input", "a=a.npy", status=2).stderr
