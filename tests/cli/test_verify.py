@@ -176,7 +176,8 @@ def test_a_report_is_written_through_a_dangling_link(shardproof, write, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("line", "column"), [("param Q = Q", 11), ("size Q = Q + 1", 10), ("mesh Q = [z=extent(Q.z)]", 20)]
+    ("line", "column"),
+    [("param Q = Q", 11), ("size Q = Q + 1", 10), ("mesh Q = [z=extent(Q.z)]", 20)],
 )
 def test_a_name_in_its_own_declaration(shardproof, write, line, column):
     done = shardproof("verify", write("a.shard", line + "\n" + HEAD + RIGHT), status=2)

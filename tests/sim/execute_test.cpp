@@ -283,7 +283,7 @@ TEST_CASE("an input file sets the sizes, and is split into addends exactly") {
         }).ends_with("holds bf16[3, 3], but this argument needs bf16[2, 3]"));
   CHECK(refusal([&] {
           result_for(counting(DType::kI32, {2}), "");
-        }).ends_with("holds i32[2], but this argument needs bf16[2]"));
+        }).ends_with("holds i32[2], but this argument needs bf16 with 1 dim"));
   CHECK(refusal([&] {
           result_for(counting(DType::kF32, {300}), "");
         }).ends_with("holds 257, which is not a bf16"));
