@@ -53,13 +53,21 @@ class RunSlots {
     Tensor like = slots.with(0, dim + 1, extent);
     like.shape.erase(like.shape.begin() + static_cast<ptrdiff_t>(dim));
     return concat_loop(builder_, "joined", like, dim, cut.count, [&](const Int& i) {
-      const Int length = piece_of(builder_, label_, extent, cut, i).length;
+      const Int length = length_of_piece(extent, cut, i);
       const Tensor piece = slice(builder_, "piece", slots, dim, {i * per_piece, per_piece});
       return gather(piece, dim, inner, length);
     });
   }
 
  private:
+  // As the difference of two starts, the lengths joined so far add up to one short term.
+  Int length_of_piece(const Int& extent, const Cut& cut, const Int& index) {
+    if (cut.rule != CutRule::kChunk) return piece_of(builder_, label_, extent, cut, index).length;
+    const Int step = builder_.let(label_ + "_step", ceil_div(extent, cut.count));
+    return builder_.let(label_ + "_length",
+                        min((index + 1) * step, extent) - min(index * step, extent));
+  }
+
   Tensor rows_of(const Tensor& run, size_t dim, int64_t count, const Int& length) {
     return split_dim(builder_, pad(builder_, run, dim, 0, count * length), dim, {count, length});
   }

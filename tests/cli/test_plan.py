@@ -107,3 +107,18 @@ def test_integer_flags_are_decimal(shardproof, write):
 
 def test_a_mistyped_command_lists_the_commands(shardproof):
     assert "partition, plan, run, verify" in shardproof("verfy", "a.shard", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("mesh", "source"), [("x=8,y=8", "f32[N@(x,y)] split(balanced)"), ("x=96,y=8", "f32[N@(x,y)]")]
+)
+def test_nested_uneven_cuts_are_proved_in_time(shardproof, mesh, source):
+    shardproof("plan", "--mesh", mesh, "--from", source, "--to", "f32[N]", "--timeout", "25")
+
+
+def test_a_flatten_of_two_sizes_is_proved(shardproof, write):
+    text = """mesh m = [x=2, y=2]
+size N = 4, K = 3
+func f(a: f32[N@x, K@y]) -> f32[N*K@x] { return reshape(a, shape=[N*K]) }
+"""
+    shardproof("partition", write("a.shard", text), "--timeout", "25")

@@ -174,5 +174,23 @@ TEST_CASE("an overflow in the checker's own algebra is not the user's error") {
       "proved");
 }
 
+TEST_CASE("a flatten of two sizes is held to the right index") {
+  const auto taking = [](const std::string& start) {
+    return outcome_of(R"(
+      mesh m = [x=2]
+      size N = 4, K = 3
+      func f(a: f32[N, K]) -> f32[N*K@x] { return reshape(a, shape=[N * K]) }
+      plan p(a: f32[N, K]) -> f32[N*K@x] implements f {
+        let step = ceil_div(N * K, 2)
+        let length = min(step, N * K - coord(x) * step)
+        let start = )" +
+                      start + R"(
+        return slice(reshape(a, shape=[N * K]), dim=0, start=start, stop=start + length)
+      })");
+  };
+  CHECK(taking("min(coord(x) * step, N * K)") == "proved");
+  CHECK(taking("coord(x) * (N * K / 2)") == "wrong_value N=1, K=3");
+}
+
 }  // namespace
 }  // namespace shardproof::testing

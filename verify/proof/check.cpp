@@ -88,7 +88,11 @@ class Checker {
     } catch (const TooComplex& error) {
       return Doubt{{}, error.what()};
     } catch (const TimedOut& error) {
-      return Doubt{{}, std::string(error.what()) + "; raise --timeout, or fix sizes with --set"};
+      const char* shortcuts =
+          ", fix sizes with --set, or assume that they divide evenly, as in `N % 8 == 0`";
+      return Doubt{{},
+                   std::string(error.what()) + "; raise --timeout" +
+                       (inquiry_.has_free_sizes() ? shortcuts : "")};
     } catch (const checked::Overflow&) {
       return Doubt{{}, "an index in the proof does not fit in 64 bits"};
     }

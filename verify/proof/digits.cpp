@@ -40,6 +40,14 @@ std::vector<Term> positive_factors(Term divisor) {
   return factors;
 }
 
+// The quotient by a positive divisor. Where it is one number on the whole path, that spares every
+// later question a product.
+Term carry_of(Paths& paths, Term dividend, Term divisor) {
+  const Term quotient = floor_div(dividend, divisor);
+  const Term guess = paths.example(quotient);
+  return paths.proves_easily(within(dividend - guess * divisor, divisor)) ? guess : quotient;
+}
+
 // Divides by one factor at a time, first by those that cancel, since each quotient that does not
 // is a new product for the solver.
 Term divide(Paths& paths, Term dividend, Term divisor) {
@@ -58,7 +66,7 @@ Term divide(Paths& paths, Term dividend, Term divisor) {
     dividend = split.quotient;
     if (found == factors.end()) {
       paths.assume(less(0, *chosen));
-      const Term carry = floor_div(split.rest, *chosen);
+      const Term carry = carry_of(paths, split.rest, *chosen);
       paths.assume(within(split.rest - carry * *chosen, *chosen));
       dividend = dividend + carry;
     }

@@ -44,6 +44,8 @@ class Paths {
   // One case for each value of the term.
   int64_t pick(Term term);
 
+  // The term's value in one solution of the path.
+  int64_t example(Term term) { return model_.value(term); }
   // Whether the formula holds on the whole path.
   bool proves(Formula formula);
   // The same, but false where `proves` would throw GaveUp.

@@ -8,6 +8,7 @@ namespace {
 // Arithmetic is followed by recursion; moves, however many, are not.
 constexpr int kMostNestedArithmetic = 3000;
 constexpr int64_t kMostValuesOfAFactor = 1024;
+constexpr size_t kMostKnownReshapes = 8;
 
 class DepthGuard {
  public:
@@ -28,6 +29,11 @@ ReduceOp as_reduction(OpKind kind) {
   if (kind == OpKind::kAdd) return ReduceOp::kSum;
   if (kind == OpKind::kMul) return ReduceOp::kProd;
   return kind == OpKind::kMaximum ? ReduceOp::kMax : ReduceOp::kMin;
+}
+
+bool is_concat_along(const Tensor& tensor, size_t dim) {
+  return tensor.origin == Tensor::Origin::kCall && tensor.call.op->kind == OpKind::kConcat &&
+         tensor.call.dim == dim;
 }
 
 Traced junk(DType dtype) { return {{Form::Kind::kJunk}, Lineage::of_constant(dtype)}; }
@@ -61,9 +67,9 @@ const Tensor* Tracer::moved_from(const Tensor& tensor, Index& index) {
                  ? operand
                  : nullptr;
     case OpKind::kConcat:
-      return concatenated_from(tensor, index);
+      return concatenated_from(shortest_prefix(tensor, index[call.dim]), index);
     case OpKind::kReshape:
-      index = reshape_index(paths_, index, call.result.shape, operand->type().shape);
+      index = reshaped(index, call.result.shape, operand->type().shape);
       return operand;
     case OpKind::kTranspose: {
       const Index permuted = index;
@@ -91,6 +97,22 @@ const Tensor* Tracer::moved_from(const Tensor& tensor, Index& index) {
   }
 }
 
+// An index that equals an earlier one gets that one's digits. The solver could hardly tell that two
+// quotients by a size are equal, and a plan and its func often flatten alike.
+Index Tracer::reshaped(const Index& index, const Shape& from, const Shape& to) {
+  if (std::ranges::all_of(to, &Term::is_number)) return reshape_index(paths_, index, from, to);
+  while (!reshapes_.empty() && !paths_.is_live(reshapes_.back().stamp)) reshapes_.pop_back();
+  const auto same = [&](Term left, Term right) { return paths_.proves_easily(equal(left, right)); };
+  for (const KnownReshape& known : reshapes_) {
+    if (known.from == from && known.to == to && std::ranges::equal(known.index, index, same))
+      return known.digits;
+  }
+  Index digits = reshape_index(paths_, index, from, to);
+  if (reshapes_.size() < kMostKnownReshapes)
+    reshapes_.push_back({paths_.stamp(), from, to, index, digits});
+  return digits;
+}
+
 const Tensor* Tracer::gathered_from(const Tensor& collective, Index& index) {
   const Call& call = collective.call;
   const Term length = floor_div(call.result.shape[call.dim], call.group.size);
@@ -99,6 +121,21 @@ const Tensor* Tracer::gathered_from(const Tensor& collective, Index& index) {
                             : split_by_division(paths_, index[call.dim], length, call.group.size);
   index[call.dim] = digits.offset;
   return world_.member(collective, digits.piece).operands[0];
+}
+
+// A loop that appends makes a chain of concats. Halving it keeps the path's facts few.
+const Tensor& Tracer::shortest_prefix(const Tensor& concat, Term along) {
+  const size_t dim = concat.call.dim;
+  std::vector<const Tensor*> chain;
+  for (const Tensor* link = &concat; is_concat_along(*link, dim); link = link->operands[0]) {
+    chain.push_back(link);
+  }
+  size_t holds = 0;
+  for (size_t too_short = chain.size(); too_short - holds > 1;) {
+    const size_t middle = holds + (too_short - holds) / 2;
+    (paths_.decide(less(along, chain[middle]->type().shape[dim])) ? holds : too_short) = middle;
+  }
+  return *chain[holds];
 }
 
 const Tensor* Tracer::concatenated_from(const Tensor& tensor, Index& index) {

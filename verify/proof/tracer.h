@@ -46,8 +46,18 @@ class Tracer {
     Index index;
   };
 
+  struct KnownReshape {
+    Paths::Stamp stamp;
+    Shape from;
+    Shape to;
+    Index index;
+    Index digits;
+  };
+
   const Tensor* moved_from(const Tensor& tensor, Index& index);
+  Index reshaped(const Index& index, const Shape& from, const Shape& to);
   const Tensor* gathered_from(const Tensor& collective, Index& index);
+  const Tensor& shortest_prefix(const Tensor& concat, Term along);
   const Tensor* concatenated_from(const Tensor& tensor, Index& index);
   Traced made_by(const Tensor& tensor, Index index);
   Traced computed_by(const Tensor& tensor, const Index& index);
@@ -67,6 +77,7 @@ class Tracer {
   DType judged_;
   std::unordered_map<std::vector<int64_t>, KnownElement, KeyHash> elements_;
   std::vector<KnownIndex> indices_;
+  std::vector<KnownReshape> reshapes_;
   int depth_ = 0;
 };
 
