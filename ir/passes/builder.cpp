@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/arith/checked.h"
 #include "ir/scope.h"
 
 namespace shardproof::passes {
@@ -72,7 +73,13 @@ Int Builder::integer(const Expr& expr, const std::function<Int(const ExprNode&)>
   if (expr->kind == ExprKind::kValue || expr->kind == ExprKind::kDim) return other(*expr);
   std::vector<Int> operands;
   for (const Expr& operand : expr->operands) operands.push_back(integer(operand, other));
-  return apply(*expr, operands);
+  try {
+    return apply(*expr, operands);
+  } catch (const checked::Overflow&) {
+    if (std::ranges::all_of(operands, &Int::is_number)) throw;
+    // A coefficient has grown too long, which says nothing of the value.
+    return unknown(Expr::apply(expr->kind, exprs_of(operands), expr->location));
+  }
 }
 
 Int Builder::apply(const ExprNode& node, const std::vector<Int>& operands) {

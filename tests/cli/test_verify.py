@@ -216,3 +216,9 @@ def test_an_error_names_the_values_that_give_it(shardproof, write):
     done = shardproof("verify", write("b.shard", HEAD + "plan"), "--set", "N=3,4", status=2)
     assert done.stderr.count("error") == 1
     assert "--set" not in done.stderr
+
+
+def test_long_coefficients_in_a_func_are_no_error(shardproof, write):
+    lines = "let n = (n * 5 + 1) % 7\n" * 40
+    text = f"func f(a: f32[N]) -> f32[N] {{\nlet n = N\n{lines}return a\n}}"
+    shardproof("verify", "--allow-unknown", write("a.shard", HEAD + text))
