@@ -13,6 +13,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(CBLAS REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmpxx)
 pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
 

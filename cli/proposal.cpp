@@ -24,7 +24,11 @@ Deadline ProposalPrinter::deadline() const {
 ExitStatus ProposalPrinter::prove_and_print(const Module& module, const std::string& shown) const {
   const report::FileResult result =
       verify_source({"<planned>", to_text(module)}, {{}}, timeout_).result;
-  const ExitStatus status = exit_status_of({result}, allow_unknown_);
+  // Such a plan cannot be proved, and is still what was asked for.
+  const bool has_no_value_rules = std::ranges::any_of(
+      module.functions, [&](const Function& each) { return has_model_ops(module, each); });
+  const ExitStatus status = exit_status_of(report::worst_standing(std::vector{result}),
+                                           allow_unknown_ || has_no_value_rules);
   std::string program;
   for (const report::FileError& error : result.errors) fmt::print(stderr, "{}", error.rendered);
   for (const report::ClaimResult& claim : result.claims) {

@@ -25,6 +25,26 @@ std::string suffix_for(std::vector<std::string> settings) {
 
 }  // namespace
 
+bool recording_errors(const SourceFile& source, std::vector<report::FileError>& errors,
+                      const std::function<void()>& work) {
+  std::vector<Diagnostic> diagnostics;
+  try {
+    work();
+    return true;
+  } catch (const InputError& error) {
+    diagnostics = error.diagnostics();
+  } catch (const std::exception& error) {
+    diagnostics = {{{}, std::string("internal error: ") + error.what()}};
+  }
+  for (Diagnostic& diagnostic : diagnostics) {
+    std::string rendered = render(source, diagnostic);
+    if (std::ranges::find(errors, rendered, &report::FileError::rendered) == errors.end()) {
+      errors.push_back({std::move(diagnostic), std::move(rendered)});
+    }
+  }
+  return false;
+}
+
 std::vector<report::FileError> merge_errors(const SourceFile& source,
                                             const std::vector<SettingErrors>& sweep) {
   std::vector<report::FileError> merged;

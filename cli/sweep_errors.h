@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "ir/source.h"
@@ -13,6 +14,10 @@ struct SettingErrors {
   Overrides settings;
   std::vector<report::FileError> errors;
 };
+
+// Returns whether `work` finished. If not, its errors are added, each once.
+bool recording_errors(const SourceFile& source, std::vector<report::FileError>& errors,
+                      const std::function<void()>& work);
 
 // Each error once. One that only some combinations gave names their values.
 std::vector<report::FileError> merge_errors(const SourceFile& source,

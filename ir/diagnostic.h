@@ -1,15 +1,29 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 namespace shardproof {
 
+// A place in an imported file.
+struct ImportedPlace {
+  // From `number_import`; 0 for none.
+  uint16_t file = 0;
+  uint16_t column = 0;
+  int line = 0;
+
+  bool operator==(const ImportedPlace&) const = default;
+};
+
 // Counted from 1, columns in bytes. Line 0 stands for the file as a whole.
 struct Location {
   int line = 0;
   int column = 0;
+  // Code from an imported file stands at the call that brings it in, and says here where it is
+  // from.
+  ImportedPlace imported;
 
   bool operator==(const Location&) const = default;
 };

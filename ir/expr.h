@@ -23,6 +23,7 @@ enum class ExprKind : uint8_t {
   kExtent,  // of the one axis in `axes`, which is `number`
   kRankAt,  // one operand for each of `axes`
   kDim,     // of the tensor value `number`; the operand says which
+  kNdim,    // of the tensor value `number`; only until `expand` has run
   kAdd,
   kSub,
   kMul,
@@ -72,6 +73,9 @@ struct ExprNode {
 };
 
 inline bool is_condition(ExprKind kind) { return kind >= ExprKind::kEqual; }
+inline bool reads_value(ExprKind kind) {
+  return kind == ExprKind::kValue || kind == ExprKind::kDim || kind == ExprKind::kNdim;
+}
 
 // Calls `visit` on `expr` and on everything below it.
 void for_each_node(const Expr& expr, const std::function<void(const ExprNode&)>& visit);

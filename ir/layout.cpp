@@ -65,7 +65,7 @@ Shape Shard::shape() const {
 }
 
 Shard shard_at(const TensorType& type, const Shape& global, const Mesh& mesh, Term position) {
-  Shard shard{.addend = mesh.index_along(position, type.partial_axes())};
+  Shard shard{.addend = mesh.index_along(position, type.partial_axes()), .position = position};
   shard.dims.reserve(type.dims.size());
   for (size_t i = 0; i < type.dims.size(); ++i) {
     shard.dims.push_back(dim_shard(type.dims[i], global[i], type.split, mesh, position));

@@ -28,6 +28,8 @@ struct Shard {
   std::vector<DimShard> dims;
   // Which addend of a partial tensor: row-major over TensorType::partials. Otherwise 0.
   Term addend;
+  // Of its holder in the mesh.
+  Term position;
 
   Shape shape() const;
 };

@@ -126,6 +126,13 @@ std::vector<size_t> sizes_of(const Module& module, const Function& function) {
   return {used.begin(), used.end()};
 }
 
+bool has_model_ops(const Module& module, const Function& function) {
+  const Function* spec = module.spec_of(function);
+  bool found = spec != nullptr && has_model_ops(module, *spec);
+  for_each_op(function.body, [&](const Op& op) { found |= is_model_op(op.kind); });
+  return found;
+}
+
 std::vector<const Function*> claims_of(const Module& module) {
   std::set<const Function*> specs;
   for (const Function& function : module.functions) specs.insert(module.spec_of(function));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include "ir/fault.h"
 #include "ir/mesh.h"
 #include "ir/op.h"
+#include "ir/training.h"
 
 namespace shardproof {
 
@@ -45,7 +47,15 @@ struct Function {
   std::vector<Value> values;
   // In a func, every operand of a return comes from a kReshard to its result type.
   Region body;
+  // Of a `train`.
+  std::optional<Training> training;
+  // Where a func's body is only what it means, this is how it runs on ranks: with the plans that it
+  // calls in place of their funcs, and with hints for layouts. The partitioner works from it.
+  std::shared_ptr<const Function> distributed;
 
+  const std::string& argument_name(size_t index) const {
+    return values[body.arguments[index]].name;
+  }
   ValueId add_value(ValueKind kind, std::string value_name = {});
 };
 
@@ -72,6 +82,8 @@ struct Module {
   // The `assume` lines, each split at its outermost `and`.
   std::vector<Expr> assumptions;
   std::vector<Function> functions;
+  // Defs are written out where they are called, so this is all that remains of them.
+  bool has_defs = false;
 
   const Function* find(std::string_view name) const;
   // The func that `plan` implements, or null.
@@ -94,6 +106,9 @@ std::vector<Expr> assumptions_of(const Module& module, const Function& function)
 
 // The sizes that the function or its spec uses, or that an assumption ties to those; ascending.
 std::vector<size_t> sizes_of(const Module& module, const Function& function);
+
+// Whether the function, or the func that it implements, has an op for which `is_model_op` holds.
+bool has_model_ops(const Module& module, const Function& function);
 
 // The functions that make a claim: every plan, and every func that no plan implements.
 std::vector<const Function*> claims_of(const Module& module);

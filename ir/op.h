@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -23,6 +26,17 @@ enum class OpKind : uint8_t {
   kBatch,     // one region, whose yields become the results; holds no collective and no return
   kReturn,    // ends the function from any depth; its block's yields are then unused
   kAnnotate,  // `name: TYPE = ...`: passes on its operand, which must fit the TensorType "type"
+              // With a "label", parity compares the value; with a "gradient_label", its gradient
+  // Only in Function::distributed.
+  kToLocal,     // each rank's shard of the operand under the "type"
+  kFromLocal,   // the tensor whose shards under the "type" these are
+  kLayoutLike,  // the first operand, in the layout of the second and with nothing partial
+  // Only until `expand` has run.
+  kBundle,        // of the operands, called "fields"
+  kField,         // the one called "field"
+  kSetField,      // the first operand, with the second as that field
+  kWithGradient,  // passes on its first operands. The region takes their gradients, and yields
+                  // those of the other operands, or nothing
   // The rest are called by name, and each has an OpDef.
   kReshard,  // only in a func; the target is the TensorType "type"
   kSlice,
@@ -48,11 +62,49 @@ enum class OpKind : uint8_t {
   kPermute,  // permute(pairs=): a batch of sends and receives
   kSend,
   kRecv,
+  // Ops for models.
+  kUpdateSlice,
+  kExp,
+  kLog,
+  kSqrt,
+  kTanh,
+  kSigmoid,
+  kSin,
+  kCos,
+  kErf,
+  kLess,
+  kLessEqual,
+  kEqual,
+  kNotEqual,
+  kGreater,
+  kGreaterEqual,
+  kSelect,
+  kRandom,
+  kArange,
+  kExpandAs,
+  kReduce,
+  kEinsum,
+  kGather,
+  kScatterAs,
+  // Only in Function::distributed.
+  kShard,
+  kUnshard,
+  // Shorthands, which `expand` replaces.
+  kIndex,
+  kUnflatten,
+  kFlatten,
+  kCastAs,
+  kWiden,
+  kTotal,
+  kGrad,
 };
 
+// Whether the op is beyond exact arithmetic, and so beyond the checker's rules for values.
+inline bool is_model_op(OpKind kind) { return kind > OpKind::kUpdateSlice; }
+
 // A list of pairs is stored flat.
-using Attribute =
-    std::variant<Expr, std::vector<Expr>, Number, DType, ReduceOp, MeshAxes, TensorType>;
+using Attribute = std::variant<Expr, std::vector<Expr>, Number, DType, ReduceOp, MeshAxes,
+                               TensorType, std::string, std::vector<std::string>>;
 
 struct NamedAttribute {  // NOLINT(bugprone-exception-escape): GMP aborts, and never throws
   // Refers to a string literal.
@@ -75,6 +127,8 @@ struct Op {
   std::vector<ValueId> results;
   std::vector<NamedAttribute> attributes;
   std::vector<Region> regions;
+  // In a func, marks the code of a plan that it calls: the op runs on each rank of this mesh.
+  std::optional<size_t> local_mesh;
 
   // Null if the attribute is left out or holds something else.
   template <class T>
@@ -83,6 +137,13 @@ struct Op {
       if (attribute.name == name) return std::get_if<T>(&attribute.value);
     }
     return nullptr;
+  }
+
+  bool has(std::string_view name) const {
+    return std::ranges::find(attributes, name, &NamedAttribute::name) != attributes.end();
+  }
+  void erase(std::string_view name) {
+    std::erase_if(attributes, [&](const NamedAttribute& each) { return each.name == name; });
   }
 
   template <class T>
@@ -96,7 +157,15 @@ struct Op {
 // Visits the ops of `region` and of all regions below it, in program order.
 void for_each_op(const Region& region, const std::function<void(const Op&)>& visit);
 
+bool holds_return(const Op& op);
+
 // Visits the expressions in the op's own attributes, the extents of types among them.
 void for_each_expr(const Op& op, const std::function<void(const Expr&)>& visit);
+
+// Visits the values that the op's own expressions read.
+void for_each_read(const Op& op, const std::function<void(ValueId)>& visit);
+
+// Replaces each expression in the op's own attributes, but for the extents of types.
+void rewrite_exprs(Op& op, const std::function<Expr(const Expr&)>& rewrite);
 
 }  // namespace shardproof

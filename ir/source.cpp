@@ -8,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <mutex>
 #include <optional>
 
 #include "ir/limits.h"
@@ -47,7 +48,36 @@ bool write_stream(const fs::path& path, std::string_view contents) {
   return !stream.fail();
 }
 
+struct ImportTable {
+  std::mutex mutex;
+  std::vector<std::string> paths;
+};
+
+ImportTable& import_table() {
+  static ImportTable table;
+  return table;
+}
+
 }  // namespace
+
+uint16_t number_import(const std::string& path) {
+  auto& [mutex, paths] = import_table();
+  const std::scoped_lock lock(mutex);
+  const auto index = std::ranges::find(paths, path) - paths.begin();
+  if (index == UINT16_MAX) throw InputError("too many files are imported");
+  if (index == std::ssize(paths)) paths.push_back(path);
+  return static_cast<uint16_t>(index + 1);
+}
+
+std::string import_path(uint16_t number) {
+  auto& [mutex, paths] = import_table();
+  const std::scoped_lock lock(mutex);
+  return paths.at(number - 1);
+}
+
+std::string to_string(ImportedPlace place) {
+  return fmt::format("{}:{}:{}", import_path(place.file), place.line, place.column);
+}
 
 SourceFile read_source(const std::string& path) {
   std::ifstream stream(path, std::ios::binary);
@@ -126,8 +156,10 @@ std::string excerpt(const SourceFile& source, Location location) {
       printable(line->substr(caret, end - caret)) + (end < line->size() ? "..." : "");
   const auto width = std::ssize(before) - std::ranges::count_if(before, continues_a_character);
   const std::string number = fmt::format("{:>5}", location.line);
-  return fmt::format("{} | {}{}\n{:{}} | {:{}}^\n", number, before, after, "", number.size(), "",
-                     width);
+  const std::string within =
+      location.imported.file != 0 ? " inside this call, at " + to_string(location.imported) : "";
+  return fmt::format("{} | {}{}\n{:{}} | {:{}}^{}\n", number, before, after, "", number.size(), "",
+                     width, within);
 }
 
 std::string render(const SourceFile& source, const Diagnostic& diagnostic) {

@@ -21,6 +21,12 @@ void write_file(const std::string& path, std::string_view contents);
 // Where a chain of symbolic links ends, even if nothing is there. A cycle ends at a link.
 std::string link_target(const std::string& path);
 
+// The same number for the same path, from 1 on, so that a Location can name the file.
+uint16_t number_import(const std::string& path);
+std::string import_path(uint16_t number);
+// "path:line:column"
+std::string to_string(ImportedPlace place);
+
 // Columns on the first line count from after the mark.
 std::string_view without_byte_order_mark(std::string_view text);
 

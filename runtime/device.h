@@ -40,6 +40,15 @@ enum class KernelKind : uint8_t {
   kEmpty,
   kCast,
   kCombine,  // folds the operands with `combiner`; `scalar` joins them at `scalar_operand`
+  // The rest are for model ops.
+  kApply,  // the elementwise op `function`; `scalar` joins the operands as above
+  kArange,
+  // These follow the `signature`.
+  kExpand,
+  kReduce,  // with `combiner`
+  kEinsum,
+  kGather,
+  kScatter,
 };
 
 enum class Combiner : uint8_t { kAdd, kSub, kMul, kDiv, kMax, kMin, kAverage };
@@ -56,6 +65,10 @@ struct Kernel {
   Combiner combiner = Combiner::kAdd;
   Scalar scalar;
   std::optional<size_t> scalar_operand;
+  OpKind function = OpKind::kAbsent;
+  Signature signature;
+
+  bool is_for_model_op() const { return kind >= KernelKind::kApply; }
 };
 
 // Where tensors live and are computed. It takes only its own tensors, and must outlive them.

@@ -1,9 +1,13 @@
 #include "runtime/host_tensor.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <limits>
+#include <numeric>
 
 #include "ir/arith/checked.h"
 
@@ -62,48 +66,116 @@ Integer to_integer(Cell cell) {
 }
 
 template <class T>
-T read(const std::byte* from) {
+T read_bits(const std::byte* from) {
   T value;
   std::memcpy(&value, from, sizeof(T));
   return value;
 }
 
 template <class T>
-void write(std::byte* to, T value) {
+void write_bits(std::byte* to, T value) {
   std::memcpy(to, &value, sizeof(T));
 }
 
 Cell load(const std::byte* from, DType dtype) {
   switch (dtype) {
     case DType::kF64:
-      return read<double>(from);
+      return read_bits<double>(from);
     case DType::kF32:
-      return double{read<float>(from)};
+      return double{read_bits<float>(from)};
     case DType::kI64:
-      return read<int64_t>(from);
+      return read_bits<int64_t>(from);
     case DType::kI32:
-      return int64_t{read<int32_t>(from)};
+      return int64_t{read_bits<int32_t>(from)};
     case DType::kBool:
-      return int64_t{read<uint8_t>(from) != 0};
+      return int64_t{read_bits<uint8_t>(from) != 0};
     default:
-      return decode_half(read<uint16_t>(from), dtype);
+      return decode_half(read_bits<uint16_t>(from), dtype);
   }
 }
 
 void store(std::byte* to, DType dtype, Cell cell) {
   switch (dtype) {
     case DType::kF64:
-      return write(to, as_double(cell));
+      return write_bits(to, as_double(cell));
     case DType::kF32:
-      return write(to, static_cast<float>(before_rounding(cell, dtype)));
+      return write_bits(to, static_cast<float>(before_rounding(cell, dtype)));
     case DType::kI64:
-      return write(to, to_integer<int64_t>(cell));
+      return write_bits(to, to_integer<int64_t>(cell));
     case DType::kI32:
-      return write(to, to_integer<int32_t>(cell));
+      return write_bits(to, to_integer<int32_t>(cell));
     case DType::kBool:
-      return write(to, static_cast<uint8_t>(as_double(cell) != 0));
+      return write_bits(to, static_cast<uint8_t>(as_double(cell) != 0));
     default:
-      return write(to, encode_half(before_rounding(cell, dtype), dtype));
+      return write_bits(to, encode_half(before_rounding(cell, dtype), dtype));
+  }
+}
+
+// These two work on the bits of a normal number, and leave the rest to the general functions.
+template <int kFractionBits, int kBias>
+struct Half {
+  static constexpr int kDropped = 52 - kFractionBits;
+  static constexpr uint64_t kRebias = uint64_t{1023 - kBias} << kFractionBits;
+  static constexpr uint64_t kSmallest = 1 << kFractionBits;
+  static constexpr uint64_t kNormals = uint64_t{2} * kBias << kFractionBits;
+  static constexpr DType kDType = kFractionBits == 7 ? DType::kBF16 : DType::kF16;
+
+  static double decode(uint16_t bits) {
+    const uint64_t magnitude = bits % kHalfSign;
+    if (magnitude != 0 && magnitude - kSmallest >= kNormals) return decode_half(bits, kDType);
+    const uint64_t wide = magnitude == 0 ? 0 : (magnitude + kRebias) << kDropped;
+    return std::bit_cast<double>(wide | (bits - magnitude) << 48);
+  }
+
+  static uint16_t encode(double value) {
+    const auto wide = std::bit_cast<uint64_t>(std::abs(value));
+    const uint64_t to_even = (uint64_t{1} << (kDropped - 1)) - 1 + ((wide >> kDropped) & 1);
+    const uint64_t magnitude = wide == 0 ? 0 : ((wide + to_even) >> kDropped) - kRebias;
+    if (wide != 0 && magnitude - kSmallest >= kNormals) return encode_half(value, kDType);
+    return static_cast<uint16_t>(magnitude | (std::signbit(value) ? kHalfSign : 0));
+  }
+};
+using BF16 = Half<7, 127>;
+using F16 = Half<10, 15>;
+
+template <class Stored, class Value, class Decode = std::identity>
+void read_run(const std::byte* from, std::span<Value> into, Decode decode = {}) {
+  for (size_t i = 0; i < into.size(); ++i)
+    into[i] = decode(read_bits<Stored>(from + i * sizeof(Stored)));
+}
+
+template <class Stored, class Value, class Encode = std::identity>
+void write_run(std::byte* to, std::span<const Value> values, Encode encode = {}) {
+  for (size_t i = 0; i < values.size(); ++i)
+    write_bits(to + i * sizeof(Stored), static_cast<Stored>(encode(values[i])));
+}
+
+template <class Word>
+void copy_strided(const std::byte* from, std::byte* to, std::span<const int64_t> extents,
+                  std::span<const int64_t> strides, int64_t count) {
+  constexpr auto kWidth = static_cast<int64_t>(sizeof(Word));
+  const int64_t inner = count / extents[0];
+  for (int64_t i = 0; i < extents[0]; ++i, from += strides[0] * kWidth, to += inner * kWidth) {
+    if (extents.size() == 1) {
+      write_bits(to, read_bits<Word>(from));
+    } else {
+      copy_strided<Word>(from, to, extents.subspan(1), strides.subspan(1), inner);
+    }
+  }
+}
+
+int64_t count_of(const Index& extents) {
+  if (std::ranges::count(extents, 0) > 0) return 0;
+  return std::accumulate(extents.begin(), extents.end(), int64_t{1}, checked::mul);
+}
+
+template <class Value>
+void convert_by_runs(const HostTensor& source, HostTensor& result) {
+  std::array<Value, 512> run;
+  for (int64_t first = 0; first < source.count(); first += std::ssize(run)) {
+    const std::span<Value> part(run.data(), std::min(std::ssize(run), source.count() - first));
+    source.read(first, part);
+    result.write(first, std::span<const Value>(part));
   }
 }
 
@@ -143,7 +215,7 @@ HostTensor::HostTensor(DType dtype, Index extents)
     : dtype_(dtype),
       width_(static_cast<int64_t>(byte_size(dtype))),
       extents_(std::move(extents)),
-      count_(element_count(type().shape).number()),
+      count_(count_of(extents_)),
       bytes_(checked::mul(count_, width_)) {}
 
 Cell HostTensor::at(int64_t element) const { return load(data(element), dtype_); }
@@ -154,24 +226,94 @@ void HostTensor::copy(int64_t to, const HostTensor& source, int64_t from, int64_
   std::copy_n(source.data(from), length * width_, data(to));
 }
 
+void HostTensor::read(int64_t first, std::span<double> into) const {
+  if (dtype_ == DType::kF64) return read_run<double>(data(first), into);
+  if (dtype_ == DType::kF32) return read_run<float>(data(first), into);
+  if (dtype_ == DType::kBF16)
+    return read_run<uint16_t>(data(first), into, [](uint16_t bits) { return BF16::decode(bits); });
+  read_run<uint16_t>(data(first), into, [](uint16_t bits) { return F16::decode(bits); });
+}
+
+void HostTensor::read(int64_t first, std::span<int64_t> into) const {
+  if (dtype_ == DType::kI64) return read_run<int64_t>(data(first), into);
+  if (dtype_ == DType::kI32) return read_run<int32_t>(data(first), into);
+  read_run<uint8_t>(data(first), into, [](uint8_t byte) { return byte != 0; });
+}
+
+void HostTensor::write(int64_t first, std::span<const double> values) {
+  if (dtype_ == DType::kF64) return write_run<double>(data(first), values);
+  if (dtype_ == DType::kF32) return write_run<float>(data(first), values);
+  if (dtype_ == DType::kBF16)
+    return write_run<uint16_t>(data(first), values,
+                               [](double value) { return BF16::encode(value); });
+  write_run<uint16_t>(data(first), values, [](double value) { return F16::encode(value); });
+}
+
+void HostTensor::write(int64_t first, std::span<const int64_t> values) {
+  if (dtype_ == DType::kI64) return write_run<int64_t>(data(first), values);
+  if (dtype_ == DType::kI32) return write_run<int32_t>(data(first), values);
+  write_run<uint8_t>(data(first), values, [](int64_t value) { return value != 0; });
+}
+
+std::vector<double> as_doubles(const HostTensor& tensor) {
+  if (!is_float(tensor.dtype())) return as_doubles(converted(tensor, DType::kF64));
+  std::vector<double> values(tensor.count());
+  tensor.read(0, values);
+  return values;
+}
+
 HostTensor converted(const HostTensor& tensor, DType dtype) {
   HostTensor result(dtype, tensor.extents());
-  for (int64_t i = 0; i < result.count(); ++i) result.set(i, tensor.at(i));
+  if (is_float(dtype) != is_float(tensor.dtype())) {
+    for (int64_t i = 0; i < result.count(); ++i) result.set(i, tensor.at(i));
+  } else if (is_float(dtype)) {
+    convert_by_runs<double>(tensor, result);
+  } else {
+    convert_by_runs<int64_t>(tensor, result);
+  }
+  return result;
+}
+
+Index strides_of(const Index& extents) {
+  Index strides(extents.size(), 1);
+  for (size_t dim = extents.size(); dim-- > 1;)
+    strides[dim - 1] = checked::mul(strides[dim], extents[dim]);
+  return strides;
+}
+
+HostTensor restrided(const HostTensor& tensor, const Index& extents, const Index& strides) {
+  HostTensor result(tensor.dtype(), extents);
+  if (result.count() == 0) return result;
+  // Dims that follow one another in the source make one longer inner loop.
+  Index lengths{1};
+  Index steps{0};
+  for (size_t dim = 0; dim < extents.size(); ++dim) {
+    if (extents[dim] == 1) continue;
+    if (lengths.back() > 1 && steps.back() != strides[dim] * extents[dim]) {
+      lengths.push_back(1);
+      steps.emplace_back();
+    }
+    lengths.back() *= extents[dim];
+    steps.back() = strides[dim];
+  }
+  const size_t width = byte_size(tensor.dtype());
+  const auto copy = width == 8   ? copy_strided<uint64_t>
+                    : width == 4 ? copy_strided<uint32_t>
+                    : width == 2 ? copy_strided<uint16_t>
+                                 : copy_strided<uint8_t>;
+  copy(tensor.data(), result.data(), lengths, steps, result.count());
   return result;
 }
 
 HostTensor transposed(const HostTensor& tensor, const std::vector<size_t>& perm) {
+  const Index own = tensor.count() == 0 ? Index(perm.size()) : strides_of(tensor.extents());
   Index extents;
-  for (const size_t dim : perm) extents.push_back(tensor.extents()[dim]);
-  HostTensor result(tensor.dtype(), extents);
-  Index index(perm.size());
-  Index source(perm.size());
-  for (int64_t element = 0; element < result.count(); ++element) {
-    for (size_t dim = 0; dim < perm.size(); ++dim) source[perm[dim]] = index[dim];
-    result.copy(element, tensor, flat_index(source, tensor.extents()), 1);
-    next_index(index, extents);
+  Index strides;
+  for (const size_t dim : perm) {
+    extents.push_back(tensor.extents()[dim]);
+    strides.push_back(own[dim]);
   }
-  return result;
+  return restrided(tensor, extents, strides);
 }
 
 }  // namespace shardproof::runtime

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <variant>
 #include <vector>
 
@@ -45,6 +46,11 @@ class HostTensor {
   Cell at(int64_t element) const;
   // Stores `convert(cell, dtype())`.
   void set(int64_t element, Cell cell);
+  // The same for a run of elements. Doubles are for a float tensor, and integers for any other.
+  void read(int64_t first, std::span<double> into) const;
+  void read(int64_t first, std::span<int64_t> into) const;
+  void write(int64_t first, std::span<const double> values);
+  void write(int64_t first, std::span<const int64_t> values);
   // Copies the bits of `length` elements from a tensor of the same dtype.
   void copy(int64_t to, const HostTensor& source, int64_t from, int64_t length);
 
@@ -56,7 +62,13 @@ class HostTensor {
   std::vector<std::byte> bytes_;
 };
 
+// Of any dtype.
+std::vector<double> as_doubles(const HostTensor& tensor);
 HostTensor converted(const HostTensor& tensor, DType dtype);
+// How many elements one step along each dim passes.
+Index strides_of(const Index& extents);
+// A step along dim i of the result is `strides[i]` elements of `tensor`; zero repeats.
+HostTensor restrided(const HostTensor& tensor, const Index& extents, const Index& strides);
 // Dim i of the result is dim `perm[i]` of `tensor`.
 HostTensor transposed(const HostTensor& tensor, const std::vector<size_t>& perm);
 

@@ -132,11 +132,18 @@ void Interpreter::execute(const Statement& statement) {
     case OpKind::kAnnotate:
       check_annotation(op, program_.function.view, *this);
       bind(op.results, read(op.operands));
+      watch(op);
       break;
     default:
       call_by_name(op);
   }
   finish_statement();
+}
+
+void Interpreter::watch(const Op& annotation) {
+  const auto* tensor = std::get_if<Tensor>(&slot(annotation.results[0]));
+  if (context_.watcher && tensor != nullptr && annotation.has("label"))
+    context_.watcher(rank_, annotation, *tensor);
 }
 
 void Interpreter::finish_statement() {

@@ -16,6 +16,10 @@ namespace shardproof::runtime {
 // Hears of each op that is called by name, as a rank reaches it.
 using Observer = std::function<void(int64_t rank, const Call& call)>;
 
+// Is shown each value that an annotation with a label passes on. The rank is empty in a func.
+using Watcher =
+    std::function<void(std::optional<int64_t> rank, const Op& annotation, const Tensor& value)>;
+
 // What the ranks of one run share.
 struct Context {
   const Module& module;
@@ -23,6 +27,7 @@ struct Context {
   Device& device;
   const Deadline& deadline;
   Observer observer;
+  Watcher watcher;
 };
 
 // Runs one rank of a plan, or a func on whole tensors. It stops wherever the rank must communicate
@@ -74,6 +79,7 @@ class Interpreter final : public Scope {
   void release(const std::vector<ValueId>& values);
 
   void execute(const Statement& statement);
+  void watch(const Op& annotation);
   void finish_statement();
   void enter_loop(const Statement& statement);
   void iterate(Frame frame, std::vector<Slot> carried);

@@ -30,6 +30,7 @@ KernelKind kernel_kind(OpKind kind) {
       return KernelKind::kSlice;
     case OpKind::kConcat:
     case OpKind::kPad:
+    case OpKind::kUpdateSlice:
       return KernelKind::kConcat;
     case OpKind::kReshape:
       return KernelKind::kReshape;
@@ -42,8 +43,20 @@ KernelKind kernel_kind(OpKind kind) {
     case OpKind::kCast:
     case OpKind::kReshard:
       return KernelKind::kCast;
+    case OpKind::kArange:
+      return KernelKind::kArange;
+    case OpKind::kExpandAs:
+      return KernelKind::kExpand;
+    case OpKind::kReduce:
+      return KernelKind::kReduce;
+    case OpKind::kEinsum:
+      return KernelKind::kEinsum;
+    case OpKind::kGather:
+      return KernelKind::kGather;
+    case OpKind::kScatterAs:
+      return KernelKind::kScatter;
     default:
-      return KernelKind::kCombine;
+      return is_model_op(kind) ? KernelKind::kApply : KernelKind::kCombine;
   }
 }
 
@@ -62,6 +75,14 @@ std::vector<Tensor> with_margins(Device& device, Site site, const Call& call, co
   return pieces;
 }
 
+std::vector<Tensor> around_piece(Device& device, const Call& call, const Tensor& whole,
+                                 const Tensor& piece) {
+  const int64_t start = call.offset.number();
+  const int64_t stop = start + piece->extent(call.dim);
+  return {slice(device, whole, call.dim, 0, start), piece,
+          slice(device, whole, call.dim, stop, whole->extent(call.dim) - stop)};
+}
+
 Kernel like(KernelKind kind, Tensor operand) {
   Kernel kernel{.kind = kind, .result = operand->type};
   kernel.operands.push_back(std::move(operand));
@@ -73,6 +94,7 @@ Kernel like(KernelKind kind, Tensor operand) {
 Tensor compute(Device& device, Site site, Call call, std::vector<Tensor> operands) {
   const OpKind op = call.op->kind;
   if (op == OpKind::kPad) operands = with_margins(device, site, call, operands[0]);
+  if (op == OpKind::kUpdateSlice) operands = around_piece(device, call, operands[0], operands[1]);
   Kernel kernel{.kind = kernel_kind(op),
                 .site = site,
                 .result = std::move(call.result),
@@ -81,7 +103,11 @@ Tensor compute(Device& device, Site site, Call call, std::vector<Tensor> operand
                 .start = call.offset.number(),
                 .perm = std::move(call.perm),
                 .scalar = call.scalar,
-                .scalar_operand = call.scalar_operand};
+                .scalar_operand = call.scalar_operand,
+                .function = op,
+                .signature = std::move(call.signature)};
+  if (op == OpKind::kReduce)
+    kernel.combiner = effective(combiner_of(call.reduce), kernel.result.dtype);
   if (kernel.kind == KernelKind::kCombine) {
     kernel.combiner = effective(arithmetic_combiner(op), kernel.result.dtype);
   }

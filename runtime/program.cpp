@@ -58,12 +58,7 @@ class Lifetimes {
 
   void use_operands(const Op& op) {
     for (const ValueId value : op.operands) use(value);
-    for_each_expr(op, [&](const Expr& expr) {
-      for_each_node(expr, [&](const ExprNode& node) {
-        if (node.kind == ExprKind::kDim) use(static_cast<ValueId>(node.number));
-        if (node.kind == ExprKind::kValue) use(static_cast<ValueId>(node.number));
-      });
-    });
+    for_each_read(op, [&](ValueId value) { use(value); });
   }
 
   Program& program_;

@@ -89,22 +89,6 @@ Tensor reduce_addends(const Context& context, const TensorType& type, std::vecto
   return addends[0];
 }
 
-std::vector<Tensor> run_func(const Context& context, const Function& func,
-                             const std::vector<Tensor>& arguments) {
-  const runtime::Program program(func);
-  runtime::Interpreter interpreter(context, program, std::nullopt, arguments);
-  try {
-    interpreter.advance();
-  } catch (const FaultError& error) {
-    throw InputError(error.fault().location,
-                     fmt::format("in func {}: {}", func.name, error.what()));
-  }
-  if (interpreter.results().size() != func.result_types.size()) {
-    throw InputError(func.location, fmt::format("func {} ends with no return", func.name));
-  }
-  return interpreter.results();
-}
-
 }  // namespace
 
 void require_valid_sizes(const Module& module, const Function& function, const Sizes& sizes) {
@@ -142,7 +126,8 @@ Tensor whole_argument(const Context& context, const Function& plan, size_t argum
 std::vector<Tensor> wanted_results(const Context& context, const Function& plan,
                                    const std::vector<Tensor>& arguments) {
   const Function* spec = context.module.spec_of(plan);
-  std::vector<Tensor> results = spec != nullptr ? run_func(context, *spec, arguments) : arguments;
+  std::vector<Tensor> results =
+      spec != nullptr ? run_func(context, runtime::Program(*spec), arguments) : arguments;
   results.resize(plan.result_types.size());
   for (size_t i = 0; i < results.size(); ++i) {
     results[i] = runtime::cast(context.device, results[i], plan.result_types[i].dtype);
@@ -159,15 +144,36 @@ std::vector<Tensor> wanted_results(const Context& context, const Function& plan,
   return wanted_results(context, plan, arguments);
 }
 
-Tensor reduced_shard(const Context& context, const Function& plan, const Outcome& outcome,
-                     size_t result, int64_t position) {
-  const TensorType& type = plan.result_types[result];
+std::vector<Tensor> run_func(const Context& context, const runtime::Program& program,
+                             const std::vector<Tensor>& arguments) {
+  const Function& func = program.function;
+  runtime::Interpreter interpreter(context, program, std::nullopt, arguments);
+  try {
+    interpreter.advance();
+  } catch (const FaultError& error) {
+    throw InputError(
+        error.fault().location,
+        fmt::format("in {} {}: {}", func.training ? "train" : "func", func.name, error.what()));
+  }
+  if (interpreter.results().size() != func.result_types.size()) {
+    throw InputError(func.location, fmt::format("func {} ends with no return", func.name));
+  }
+  return interpreter.results();
+}
+
+ShardOf result_shards(const Outcome& outcome, size_t result) {
+  return [&outcome, result](int64_t rank) -> const Tensor& {
+    return outcome.at(rank).results[result];
+  };
+}
+
+Tensor reduced_shard(const Context& context, const TensorType& type, const ShardOf& shard_of,
+                     int64_t position) {
   const Mesh& mesh = context.module.meshes[type.mesh];
   const std::vector<size_t> axes = type.partial_axes();
   std::vector<Tensor> addends(mesh.extent(axes));
   for (int64_t i = 0; i < std::ssize(addends); ++i) {
-    addends[i] =
-        outcome.at(mesh.ranks()[mesh.moved_to(position, axes, i).number()]).results[result];
+    addends[i] = shard_of(mesh.ranks()[mesh.moved_to(position, axes, i).number()]);
   }
   return reduce_addends(context, type, std::move(addends));
 }

@@ -26,10 +26,19 @@ std::vector<Tensor> wanted_results(const Context& context, const Function& plan,
 std::vector<Tensor> wanted_results(const Context& context, const Function& plan,
                                    const Loader& load);
 
-// The shard of the global result that the ranks along its partial axes through `position` hold
-// together. Without partial axes, it is what the rank at that position has returned.
-Tensor reduced_shard(const Context& context, const Function& plan, const Outcome& outcome,
-                     size_t result, int64_t position);
+// A func's results on whole tensors. A fault in it is an InputError.
+std::vector<Tensor> run_func(const Context& context, const runtime::Program& func,
+                             const std::vector<Tensor>& arguments);
+
+// What each rank holds of one tensor.
+using ShardOf = std::function<const Tensor&(int64_t rank)>;
+// The outcome must outlive it.
+ShardOf result_shards(const Outcome& outcome, size_t result);
+
+// The shard of the global tensor that the ranks along its partial axes through `position` hold
+// together. Without partial axes, it is what the rank at that position holds.
+Tensor reduced_shard(const Context& context, const TensorType& type, const ShardOf& shard_of,
+                     int64_t position);
 
 // The position that holds the same shard and addend, with all replicated coordinates zero.
 int64_t first_replica(const TensorType& type, const Mesh& mesh, int64_t position);

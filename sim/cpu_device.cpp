@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sim/cpu_arithmetic.h"
+#include "sim/cpu/kernels.h"
+#include "sim/cpu/slack.h"
 #include "sim/exact.h"
 
 namespace shardproof::sim {
 namespace {
-
-const HostTensor& host_of(const Tensor& tensor) { return CpuTensor::of(tensor).host; }
 
 // How many elements one step along `dim` passes. The tensor must not be empty.
 int64_t stride_of(const HostTensor& tensor, size_t dim) {
@@ -39,65 +38,66 @@ void copy_pieces(const Kernel& kernel, HostTensor& result) {
   }
 }
 
-// Returns the slack of the constant.
-double fill(const Kernel& kernel, HostTensor& result) {
-  const Exact value = exact_of(kernel.scalar, result.dtype());
-  const Cell cell = cell_of(value, result.dtype());
-  for (int64_t i = 0; i < result.count(); ++i) result.set(i, cell);
-  return same(exact_of(cell), value) ? 0 : rounding_slack(runtime::as_double(cell), result.dtype());
+HostTensor filled(const Kernel& kernel) {
+  HostTensor one(kernel.result.dtype, {});
+  one.set(0, cell_of(kernel.scalar, one.dtype()));
+  return runtime::restrided(one, runtime::extents_of(kernel.result.shape),
+                            Index(kernel.result.shape.size()));
 }
 
-// Two values that differ by rounding alone can lie a whole step of the new dtype apart afterwards.
-double slack_after_cast(const CpuTensor& operand, const HostTensor& result) {
-  if (operand.slack == 0 || fits_in(operand.type.dtype, result.dtype())) return operand.slack;
-  if (!is_float(result.dtype())) return HUGE_VAL;
-  double step = 0;
-  for (int64_t i = 0; i < result.count(); ++i) {
-    if (!std::isfinite(runtime::as_double(operand.host.at(i)))) continue;
-    step = std::max(step, rounding_slack(runtime::as_double(result.at(i)), result.dtype()));
+void fill_in(const Kernel& kernel, HostTensor& result, uint64_t garbage) {
+  switch (kernel.kind) {
+    case KernelKind::kSlice:
+      return copy_slice(kernel, result);
+    case KernelKind::kConcat:
+      return copy_pieces(kernel, result);
+    case KernelKind::kReshape:
+      return result.copy(0, host_of(kernel.operands[0]), 0, result.count());
+    case KernelKind::kArange:
+      for (int64_t i = 0; i < result.count(); ++i) result.set(i, i);
+      return;
+    case KernelKind::kApply:
+      return cpu::apply(kernel, result);
+    case KernelKind::kReduce:
+      return cpu::reduce(kernel, result);
+    case KernelKind::kGather:
+      return cpu::gather(kernel, result);
+    case KernelKind::kScatter:
+      return cpu::scatter(kernel, result);
+    default:
+      return cpu::combine(kernel, result, garbage);
   }
-  return operand.slack + step;
-}
-
-Tensor own(HostTensor host, double slack = 0) {
-  return std::make_shared<CpuTensor>(std::move(host), slack);
 }
 
 }  // namespace
 
 Tensor CpuDevice::launch(Kernel kernel) {
   if (kernel.kind == KernelKind::kDeliver) return kernel.operands[0];
-  if (kernel.kind == KernelKind::kEmpty) return own(junk(kernel.result));
-  double slack = 0;
-  for (const Tensor& operand : kernel.operands)
-    slack = std::max(slack, CpuTensor::of(operand).slack);
-  if (kernel.kind == KernelKind::kTranspose) {
-    return own(runtime::transposed(host_of(kernel.operands[0]), kernel.perm), slack);
-  }
-  if (kernel.kind == KernelKind::kCast) {
-    HostTensor result = runtime::converted(host_of(kernel.operands[0]), kernel.result.dtype);
-    slack = slack_after_cast(CpuTensor::of(kernel.operands[0]), result);
-    return own(std::move(result), slack);
-  }
-  HostTensor result(kernel.result);
-  if (result.count() == 0) return own(std::move(result));
+  HostTensor result = compute(kernel);
+  const double slack = bounds_rounding_ ? cpu::slack_of(kernel, result) : 0;
+  return on_cpu(std::move(result), slack);
+}
+
+HostTensor CpuDevice::compute(const Kernel& kernel) {
+  if (std::ranges::count(kernel.result.shape, Term(0)) > 0) return HostTensor(kernel.result);
   switch (kernel.kind) {
-    case KernelKind::kSlice:
-      copy_slice(kernel, result);
-      break;
-    case KernelKind::kConcat:
-      copy_pieces(kernel, result);
-      break;
-    case KernelKind::kReshape:
-      result.copy(0, host_of(kernel.operands[0]), 0, result.count());
-      break;
+    case KernelKind::kEmpty:
+      return junk(kernel.result);
     case KernelKind::kFill:
-      slack = fill(kernel, result);
-      break;
+      return filled(kernel);
+    case KernelKind::kTranspose:
+      return runtime::transposed(host_of(kernel.operands[0]), kernel.perm);
+    case KernelKind::kCast:
+      return runtime::converted(host_of(kernel.operands[0]), kernel.result.dtype);
+    case KernelKind::kExpand:
+      return cpu::expand(kernel);
+    case KernelKind::kEinsum:
+      return cpu::einsum(kernel);
     default:
-      slack = combine_into(result, kernel, garbage_++);
+      HostTensor result(kernel.result);
+      fill_in(kernel, result, garbage_++);
+      return result;
   }
-  return own(std::move(result), slack);
 }
 
 Loader CpuDevice::loader(const Function& plan, const Inputs& inputs) {
@@ -106,7 +106,7 @@ Loader CpuDevice::loader(const Function& plan, const Inputs& inputs) {
     const LocalType local{type.dtype, shard.shape()};
     HostTensor tensor = type.split == SplitRule::kPadded ? junk(local) : HostTensor(local);
     inputs.fill(tensor, argument, shard);
-    return own(std::move(tensor));
+    return on_cpu(std::move(tensor));
   };
 }
 

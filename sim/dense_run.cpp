@@ -10,6 +10,7 @@
 #include "sim/exact_run.h"
 #include "sim/execute.h"
 #include "sim/shape_device.h"
+#include "sim/shards.h"
 
 namespace shardproof::sim {
 namespace {
@@ -31,20 +32,19 @@ double epsilon_of(const Function& plan, size_t result) {
   return std::ldexp(1, 1 - bits);
 }
 
-std::string cell_text(Cell cell) {
-  return std::visit([](auto number) { return fmt::format("{}", number); }, cell);
+// No useful bound survives a model's depth, so half of the digits of the largest element must
+// agree.
+double coarse_slack(const Function& plan, size_t result, const HostTensor& wanted) {
+  if (!is_float(wanted.dtype())) return 0;
+  double largest = 0;
+  for (const double value : runtime::as_doubles(wanted)) {
+    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+  }
+  return largest / std::sqrt(epsilon_of(plan, result));
 }
 
-// Calls `visit(local element, global element, local index)` outside a padded tail, until it is
-// true.
-template <class Visit>
-void for_each_held(const ShardMap& map, int64_t count, const Index& global_extents, Visit visit) {
-  Index local(global_extents.size());
-  Index global;
-  for (int64_t i = 0; i < count; ++i, runtime::next_index(local, map.extents())) {
-    if (!map.to_global(local, global)) continue;
-    if (visit(i, runtime::flat_index(global, global_extents), local)) return;
-  }
+std::string cell_text(Cell cell) {
+  return std::visit([](auto number) { return fmt::format("{}", number); }, cell);
 }
 
 }  // namespace
@@ -60,7 +60,8 @@ std::optional<Location> rehearse(const Module& module, const Function& plan, con
 
 DenseRun::DenseRun(const Module& module, const Function& plan, const Sizes& sizes,
                    const Inputs& inputs, const Deadline& deadline)
-    : device_(inputs.recipe().seed),
+    : has_model_ops_(has_model_ops(module, plan)),
+      device_(inputs.recipe().seed, !has_model_ops_),
       context_{module, sizes, device_, deadline},
       plan_(plan),
       inputs_(inputs) {
@@ -83,6 +84,7 @@ std::optional<Finding> DenseRun::judge_by_tolerance() {
 }
 
 std::optional<Finding> DenseRun::judge() {
+  if (has_model_ops_) return judge_by_tolerance();
   std::optional<ExactRun> exact;
   int spot_checks = 0;
   return first_fault([&](const Difference& difference) -> std::optional<Finding> {
@@ -107,21 +109,7 @@ const HostTensor& DenseRun::shard(size_t result, int64_t rank) const {
 }
 
 HostTensor DenseRun::global_result(size_t result) {
-  const TensorType& type = plan_.result_types[result];
-  const Mesh& mesh = context_.module.meshes[type.mesh];
-  HostTensor whole(wanted_[result]->type);
-  for (int64_t position = 0; position < mesh.size(); ++position) {
-    const Shard held = SizeScope(context_.module, context_.sizes).shard(type, position);
-    if (held.addend != Term(0) || first_replica(type, mesh, position) != position) continue;
-    const Tensor reduced = reduced_shard(context_, plan_, outcome_, result, position);
-    const HostTensor& piece = CpuTensor::of(reduced).host;
-    for_each_held(ShardMap(held), piece.count(), whole.extents(),
-                  [&](int64_t from, int64_t to, const Index& /*local*/) {
-                    whole.copy(to, piece, from, 1);
-                    return false;
-                  });
-  }
-  return whole;
+  return assembled(context_, plan_.result_types[result], result_shards(outcome_, result));
 }
 
 std::optional<Finding> DenseRun::first_fault(const Arbiter& arbiter) {
@@ -149,16 +137,19 @@ std::optional<Finding> DenseRun::compare(size_t result, int64_t position, const 
 
   const bool against_replica = first != position && !type.partials.empty();
   const Tensor returned =
-      against_replica ? own : reduced_shard(context_, plan_, outcome_, result, position);
+      against_replica ? own
+                      : reduced_shard(context_, type, result_shards(outcome_, result), position);
   const CpuTensor& actual = CpuTensor::of(returned);
   const CpuTensor& whole = CpuTensor::of(wanted_[result]);
   const CpuTensor& wanted = against_replica ? CpuTensor::of(replica) : whole;
+  const double slack =
+      has_model_ops_ ? coarse_slack(plan_, result, whole.host) : actual.slack + wanted.slack;
   std::optional<Finding> finding;
   const auto check = [&](int64_t local, int64_t global, const Index& index) {
     const Cell should = wanted.host.at(against_replica ? local : global);
     const Cell is = actual.host.at(local);
     if (should == is || std::isnan(runtime::as_double(whole.host.at(global)))) return false;
-    const Gap gap = classify(result, actual.slack + wanted.slack, should, is);
+    const Gap gap = classify(result, slack, should, is);
     finding = arbiter({{result, rank, index}, should, is, gap});
     return finding.has_value();
   };

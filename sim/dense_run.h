@@ -52,6 +52,8 @@ class DenseRun {
   Gap classify(size_t result, double slack, Cell wanted, Cell actual) const;
   Finding in_numbers(const Difference& difference) const;
 
+  // Exact arithmetic cannot follow those.
+  bool has_model_ops_;
   CpuDevice device_;
   Context context_;
   const Function& plan_;

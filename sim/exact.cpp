@@ -118,6 +118,20 @@ Cell cell_of(const Exact& value, DType dtype) {
   return nearest.infinity != 0 ? nearest.infinity * HUGE_VAL : nearest.finite.get_d();
 }
 
+Cell cell_of(const Scalar& scalar, DType dtype) {
+  // These are the common numbers, and a kernel on a small tensor would spend its time in GMP.
+  if (scalar.literal == nullptr) return runtime::convert(scalar.integer.number(), dtype);
+  const mpq_class& value = scalar.literal->finite;
+  const auto is_short = [](const mpz_class& part) {
+    return mpz_sizeinbase(part.get_mpz_t(), 2) <= 53;
+  };
+  if (dtype == DType::kF64 && scalar.literal->infinity == 0 && is_short(value.get_num()) &&
+      is_short(value.get_den())) {
+    return value.get_num().get_d() / value.get_den().get_d();
+  }
+  return cell_of(exact_of(scalar, dtype), dtype);
+}
+
 Exact combine(Combiner combiner, const Exact& left, const Exact& right, DType dtype) {
   if (left.is_junk || right.is_junk) return Exact::junk();
   if (combiner == Combiner::kMax) return is_less(left, right) ? right : left;

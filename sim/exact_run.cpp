@@ -75,7 +75,9 @@ std::optional<std::string> ExactRun::objection_to(const Element& element) const 
 
 const Tensor& ExactRun::reduced(size_t result, int64_t position) {
   Tensor& shard = reduced_[{result, position}];
-  if (!shard) shard = reduced_shard(context_, plan_, outcome_, result, position);
+  if (!shard)
+    shard = reduced_shard(context_, plan_.result_types[result], result_shards(outcome_, result),
+                          position);
   return shard;
 }
 

@@ -28,6 +28,7 @@ Index reshaped(const Place& place) {
 std::vector<Place> sources_of(const Place& place) {
   const LazyTensor& tensor = *place.tensor;
   const Kernel& kernel = tensor.kernel;
+  if (kernel.is_for_model_op()) throw TooLongToFollow();
   Index index = place.index;
   if (kernel.kind == KernelKind::kConcat) {
     const auto end = std::ranges::upper_bound(tensor.ends, index[kernel.dim]);

@@ -15,7 +15,9 @@ namespace shardproof::sim {
 // An element depends on too much, or has too many digits, to be followed exactly.
 class TooLongToFollow : public InputError {
  public:
-  TooLongToFollow() : InputError("the element takes too much arithmetic to follow exactly") {}
+  TooLongToFollow()
+      : InputError(
+            "the element takes too much arithmetic, or an op for models, to follow exactly") {}
 };
 
 // One element of a lazy tensor.

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "ir/op.h"
+#include "ir/ops/signature.h"
 
 namespace shardproof {
 
@@ -35,13 +35,15 @@ struct Call {
   // slice, concat, pad, all_gather, reduce_scatter, and all_to_all's concat_dim.
   size_t dim = 0;
   size_t split_dim = 0;
-  // slice's start, pad's before, and a shift reduced to 0..size.
+  // The start of slice and update_slice, pad's before, and a shift reduced to 0..size.
   Term offset;
   std::vector<size_t> perm;
   // pad, full, and arithmetic with a number, which is operand `scalar_operand`.
   Scalar scalar;
   std::optional<size_t> scalar_operand;
   ReduceOp reduce = ReduceOp::kSum;
+  // Of an op that has one.
+  Signature signature;
   Group group;
   // broadcast: the root's place in group order.
   Term root_index;

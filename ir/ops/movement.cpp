@@ -41,26 +41,47 @@ void slice(Scope& scope, Call& call) {
   extent = stop - start;
 }
 
-void concat(Scope& scope, Call& call) {
+// The operand's extent along the call's dim. It must be like the first operand in all else.
+Term extent_of_piece(Scope& scope, const Call& call, size_t operand) {
   const Op& op = *call.op;
   const LocalType& first = operand_type(scope, op);
-  call.result = first;
-  call.dim = scope.dimension(op.get<Expr>("dim"), first, op.location);
-  for (size_t i = 1; i < op.operands.size(); ++i) {
-    const LocalType& next = operand_type(scope, op, i);
-    const auto describe = [&] {
-      return fmt::format("concat cannot join {} and {} along dim {}", to_string(first),
-                         to_string(next), call.dim);
-    };
-    scope.require(next.dtype == first.dtype && next.shape.size() == first.shape.size(), op.location,
-                  describe);
-    for (size_t dim = 0; dim < first.shape.size(); ++dim) {
-      if (dim != call.dim) {
-        scope.require(equal(next.shape[dim], first.shape[dim]), op.location, describe);
-      }
+  const LocalType& next = operand_type(scope, op, operand);
+  const auto describe = [&] {
+    return fmt::format("{} cannot join {} and {} along dim {}", op_def(op.kind).name,
+                       to_string(first), to_string(next), call.dim);
+  };
+  scope.require(next.dtype == first.dtype && next.shape.size() == first.shape.size(), op.location,
+                describe);
+  for (size_t dim = 0; dim < first.shape.size(); ++dim) {
+    if (dim != call.dim) {
+      scope.require(equal(next.shape[dim], first.shape[dim]), op.location, describe);
     }
-    call.result.shape[call.dim] = call.result.shape[call.dim] + next.shape[call.dim];
   }
+  return next.shape[call.dim];
+}
+
+void concat(Scope& scope, Call& call) {
+  const Op& op = *call.op;
+  call.result = operand_type(scope, op);
+  call.dim = scope.dimension(op.get<Expr>("dim"), call.result, op.location);
+  for (size_t i = 1; i < op.operands.size(); ++i) {
+    call.result.shape[call.dim] = call.result.shape[call.dim] + extent_of_piece(scope, call, i);
+  }
+}
+
+void update_slice(Scope& scope, Call& call) {
+  const Op& op = *call.op;
+  call.result = operand_type(scope, op);
+  call.dim = scope.dimension(op.get<Expr>("dim"), call.result, op.location);
+  call.offset = scope.integer(op.get<Expr>("start"));
+  const Term length = extent_of_piece(scope, call, 1);
+  const Term extent = call.result.shape[call.dim];
+  scope.require(less_equal(0, call.offset) & less_equal(call.offset + length, extent), op.location,
+                [&] {
+                  return fmt::format("update_slice: {} indices from {} do not fit in dim {} of {}",
+                                     to_string(length), to_string(call.offset), call.dim,
+                                     to_string(call.result));
+                });
 }
 
 void pad(Scope& scope, Call& call) {
@@ -112,6 +133,14 @@ void create(Scope& scope, Call& call) {
   call.scalar = value_attribute(scope, op, call.result.dtype);
 }
 
+void arange(Scope& scope, Call& call) {
+  const Op& op = *call.op;
+  const Term stop = scope.integer(op.get<Expr>("stop"));
+  scope.require(less_equal(0, stop), op.location,
+                [&] { return fmt::format("arange: stop={} is negative", to_string(stop)); });
+  call.result = {DType::kI64, {stop}};
+}
+
 }  // namespace
 
 std::vector<OpDef> movement_ops() {
@@ -129,6 +158,16 @@ std::vector<OpDef> movement_ops() {
        .operands = OperandForm::kOneOrMoreTensors,
        .attributes = {dim},
        .shape_rule = concat},
+      {.kind = OpKind::kUpdateSlice,
+       .name = "update_slice",
+       .operands = OperandForm::kTwoTensors,
+       .attributes = {dim, {"start"}},
+       .shape_rule = update_slice},
+      {.kind = OpKind::kArange,
+       .name = "arange",
+       .operands = OperandForm::kNone,
+       .attributes = {{"stop"}},
+       .shape_rule = arange},
       {.kind = OpKind::kPad,
        .name = "pad",
        .attributes = {dim,

@@ -13,7 +13,8 @@ std::span<const OpDef> all_op_defs() {
   static const std::vector<OpDef> defs = [] {
     std::vector<OpDef> all;
     for (const auto family :
-         {ops::movement_ops, ops::elementwise_ops, ops::collective_ops, ops::point_to_point_ops}) {
+         {ops::movement_ops, ops::elementwise_ops, ops::collective_ops, ops::point_to_point_ops,
+          ops::reduction_ops, ops::indexing_ops, ops::shorthand_ops}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     std::ranges::sort(all, {}, &OpDef::kind);
@@ -35,6 +36,11 @@ bool communicates(const Region& region) {
   bool found = false;
   for_each_op(region, [&](const Op& op) { found |= communicates(op.kind); });
   return found;
+}
+
+bool is_elementwise(OpKind kind) {
+  return (kind >= OpKind::kAdd && kind <= OpKind::kCast) ||
+         (kind >= OpKind::kExp && kind <= OpKind::kRandom);
 }
 
 Call resolve(const Op& op, Scope& scope) {
@@ -90,6 +96,22 @@ Scalar value_attribute(Scope& scope, const Op& op, DType dtype) {
   }
   const auto* expr = op.find<Expr>("value");
   return {.integer = expr != nullptr ? scope.integer(*expr) : Term(0)};
+}
+
+void require_dtype(Scope& scope, const Op& op, size_t operand, bool fits, std::string_view wanted) {
+  scope.require(fits, op.location, [&] {
+    return fmt::format("{} needs {}, not {}", op_def(op.kind).name, wanted,
+                       to_string(operand_type(scope, op, operand)));
+  });
+}
+
+void require_float(Scope& scope, const Op& op, size_t operand) {
+  require_dtype(scope, op, operand, is_float(operand_type(scope, op, operand).dtype), "floats");
+}
+
+void require_integer(Scope& scope, const Op& op, size_t operand) {
+  const DType dtype = operand_type(scope, op, operand).dtype;
+  require_dtype(scope, op, operand, dtype == DType::kI32 || dtype == DType::kI64, "integers");
 }
 
 void require_representable(Scope& scope, const Op& op, const Number& number, DType dtype) {

@@ -18,7 +18,8 @@ enum class AttributeForm : uint8_t {
   kScalar,       // Expr or Number
   kDType,
   kReduceOp,
-  kAxes,  // MeshAxes
+  kAxes,    // MeshAxes
+  kString,  // written first, with no keyword
 };
 
 struct AttributeDef {
@@ -31,9 +32,13 @@ struct AttributeDef {
 enum class OperandForm : uint8_t {
   kNone,
   kOneTensor,
+  kTwoTensors,
+  kThreeTensors,
   kOneOrMoreTensors,
   // Two values of any kind, at least one of them a tensor.
   kArithmetic,
+  // A tensor, then two values as for arithmetic.
+  kChoice,
 };
 
 enum class Effect : uint8_t {
@@ -52,7 +57,11 @@ struct OpDef {
   Effect effect = Effect::kLocal;
   bool has_result = true;
   // Fills in `call`, whose `op` is set, and requires the op's conditions.
+  // Null for an op that is never executed.
   void (*shape_rule)(Scope& scope, Call& call) = nullptr;
+  // Null unless each dim of the result is a dim of an operand. Throws FaultError if the operands'
+  // numbers of dims do not suit the op.
+  Signature (*signature)(const SignatureQuery& query) = nullptr;
 };
 
 // Two ops are both named `permute`; their required attributes tell them apart.
@@ -65,6 +74,9 @@ const OpDef& op_def(OpKind kind);
 // Whether this is, or at any depth holds, a collective, a send or a receive.
 bool communicates(OpKind kind);
 bool communicates(const Region& region);
+
+// Whether each element of the result depends on the operands at its own index alone.
+bool is_elementwise(OpKind kind);
 
 // Evaluates an op that is called by name.
 Call resolve(const Op& op, Scope& scope);

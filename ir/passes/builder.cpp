@@ -222,8 +222,10 @@ Values Builder::branch(const Expr& condition, const Body& if_true, const Body& i
 
 Values Builder::when(const Expr& condition, const Body& body) {
   Region taken = region(body);
-  const auto is_let = [](const Op& op) { return op.kind == OpKind::kLet; };
-  if (std::ranges::all_of(taken.ops, is_let)) return taken.yields;
+  const auto is_spare = [&](const Op& op) {
+    return op.kind == OpKind::kLet && std::ranges::count(taken.yields, op.results[0]) == 0;
+  };
+  if (std::ranges::all_of(taken.ops, is_spare)) return taken.yields;
   Region skipped = region([&] {
     Values absent;
     for (const ValueId yield : taken.yields) absent.push_back(absent_like(yield));

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/passes/dead_code.h"
+#include "ir/dead_code.h"
+#include "ir/ops/op_def.h"
 #include "ir/scope.h"
 
 namespace shardproof {
@@ -87,12 +88,7 @@ class RankFolder : public Scope {
 
   void fold(Op op, std::vector<Op>& kept) {
     for (ValueId& operand : op.operands) operand = renamed(operand);
-    for (NamedAttribute& attribute : op.attributes) {
-      if (auto* expr = std::get_if<Expr>(&attribute.value)) *expr = folded(*expr);
-      if (auto* list = std::get_if<std::vector<Expr>>(&attribute.value)) {
-        for (Expr& item : *list) item = folded(item);
-      }
-    }
+    rewrite_exprs(op, [&](const Expr& expr) { return folded(expr); });
     if (op.kind == OpKind::kLet) {
       if (const auto value = constant(op.get<Expr>("value"))) constants_[op.results[0]] = *value;
     }
@@ -132,7 +128,7 @@ Function as_seen_by(const Module& module, Function plan, int64_t rank) {
     return module.meshes[type.mesh].position_of(rank).has_value();
   };
   if (std::ranges::none_of(plan.result_types, holds)) drop_results(plan.body);
-  passes::remove_dead_code(plan);
+  remove_dead_code(plan, [](const Op& op) { return communicates(op.kind); });
   return plan;
 }
 

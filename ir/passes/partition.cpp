@@ -6,10 +6,13 @@
 #include <set>
 
 #include "ir/arith/checked.h"
+#include "ir/clone.h"
+#include "ir/dead_code.h"
+#include "ir/ops/op_def.h"
 #include "ir/passes/binding.h"
-#include "ir/passes/dead_code.h"
 #include "ir/passes/reshard.h"
-#include "ir/passes/sharding_rules.h"
+#include "ir/passes/reshard_memo.h"
+#include "ir/passes/sharded_op.h"
 
 namespace shardproof {
 namespace passes {
@@ -28,7 +31,11 @@ class Partitioner {
   Partitioner(const Module& module, const Function& func, Function& plan)
       : func_(func),
         builder_(module, plan, meshes_of(module, func), assumptions_of(module, func)),
-        bindings_(func.values.size()) {}
+        bindings_(func.values.size()),
+        home_mesh_(meshes_of(module, func).at(0)),
+        plan_values_([&](ValueId value) {
+          return plan.add_value(func.values[value].kind, func.values[value].name);
+        }) {}
 
   void run() {
     for (size_t i = 0; i < func_.body.arguments.size(); ++i) {
@@ -70,17 +77,19 @@ class Partitioner {
   }
 
   std::vector<NamedAttribute> translated(std::vector<NamedAttribute> attributes) {
-    for (NamedAttribute& attribute : attributes) {
-      if (auto* expr = std::get_if<Expr>(&attribute.value)) *expr = translated(*expr);
-      if (auto* list = std::get_if<std::vector<Expr>>(&attribute.value)) {
-        for (Expr& item : *list) item = translated(item);
-      }
-    }
-    return attributes;
+    Op holder{.attributes = std::move(attributes)};
+    rewrite_exprs(holder, [&](const Expr& expr) { return translated(expr); });
+    return holder.attributes;
+  }
+
+  Evaluate evaluator() {
+    return [this](const Expr& expr) { return integer(expr); };
   }
 
   // Returns what the region yields, which is nothing usable if it returns.
   Bindings walk(const Region& region) {
+    const size_t remembered = memo_.count();
+    bool returns = false;
     for (const Op& op : region.ops) {
       builder_.set_location(op.location);
       try {
@@ -88,14 +97,18 @@ class Partitioner {
       } catch (const checked::Overflow& overflow) {
         throw InputError(op.location, overflow.what());
       }
-      if (op.kind == OpKind::kReturn) return Bindings(region.yields.size());
+      returns = op.kind == OpKind::kReturn;
+      if (returns) break;
     }
+    memo_.forget_after(remembered);
     Bindings yields;
-    for (const ValueId yield : region.yields) yields.push_back(bindings_[yield]);
+    for (const ValueId yield : region.yields)
+      yields.push_back(returns ? Binding() : bindings_[yield]);
     return yields;
   }
 
   void lower(const Op& op) {
+    if (op.local_mesh && op.kind != OpKind::kToLocal) return copy_plan_op(op);
     switch (op.kind) {
       case OpKind::kAbsent:
         return;
@@ -110,7 +123,13 @@ class Partitioner {
         return lower_return(op);
       case OpKind::kAnnotate:
       case OpKind::kReshard:
+      case OpKind::kToLocal:
+      case OpKind::kLayoutLike:
+      case OpKind::kShard:
+      case OpKind::kUnshard:
         return lower_reshard(op);
+      case OpKind::kFromLocal:
+        return lower_from_local(op);
       default:
         return lower_local(op);
     }
@@ -132,20 +151,60 @@ class Partitioner {
     builder_.append({.kind = OpKind::kReturn, .operands = results});
   }
 
-  void lower_reshard(const Op& op) {
-    const Binding& operand = use(op.operands[0], op.location);
-    const Placement to = placement_of(builder_, op.get<TensorType>("type"));
-    if (operand.placement->dims.size() != to.dims.size()) {
+  Placement target_of(const Op& op, const Placement& operand) {
+    if (op.kind == OpKind::kShard || op.kind == OpKind::kUnshard)
+      return hinted(builder_, op, operand, evaluator());
+    const auto* type = op.find<TensorType>("type");
+    Placement to = type != nullptr ? placement_of(builder_, *type)
+                                   : *use(op.operands[1], op.location).placement;
+    if (operand.dims.size() != to.dims.size()) {
       throw InputError(op.location, "the value and its type differ in their number of dims");
     }
+    if (type != nullptr) return to;
+    to.partials.clear();
+    return placed_like(to, operand);
+  }
+
+  void lower_reshard(const Op& op) {
+    const Binding& operand = use(op.operands[0], op.location);
+    const Placement to = target_of(op, *operand.placement);
     Placement from = placed_like(*operand.placement, to);
     from.dtype = operand.placement->dtype;
+    const std::string& name = name_of(op.results[0]);
     const ValueId first_new = next_value();
-    const ValueId result = reshard(builder_, *operand.id, from, to);
-    if (result >= first_new && !name_of(op.results[0]).empty()) {
-      builder_.plan().values[result].name = name_of(op.results[0]);
-    }
+    ValueId result = memo_.reshard(builder_, *operand.id, from, to);
+    if (result >= first_new && !name.empty()) builder_.plan().values[result].name = name;
+    if (op.has("label")) result = builder_.emit(OpKind::kAnnotate, name, {result}, op.attributes);
     bindings_[op.results[0]] = {result, to};
+    if (op.kind == OpKind::kToLocal) plan_values_.map(op.results[0], result);
+  }
+
+  // The annotation checks the shape that the called plan has returned.
+  void lower_from_local(const Op& op) {
+    bindings_[op.results[0]] = {builder_.emit(OpKind::kAnnotate, name_of(op.results[0]),
+                                              {plan_values_.value(op.operands[0])}, op.attributes),
+                                placement_of(builder_, op.get<TensorType>("type"))};
+  }
+
+  void copy_plan_op(const Op& op) {
+    const auto copy = [&] {
+      const Op copied = plan_values_.op(op);
+      builder_.append(copied);
+      return copied.results;
+    };
+    const Values results =
+        op.kind == OpKind::kNumber ? copy() : builder_.on_mesh(*op.local_mesh, copy);
+    for (size_t i = 0; i < results.size(); ++i) plan_values_.map(op.results[i], results[i]);
+  }
+
+  ValueId placed(const Binding& binding, const Placement& wanted, bool for_shape_alone) {
+    if (!for_shape_alone || binding.placement->partials.empty()) {
+      return memo_.reshard(builder_, *binding.id, *binding.placement, wanted);
+    }
+    // An addend has the shape of the sum.
+    Placement held = *binding.placement;
+    held.partials.clear();
+    return reshard(builder_, *binding.id, held, wanted);
   }
 
   void lower_local(const Op& op) {
@@ -154,24 +213,17 @@ class Partitioner {
       const Binding& binding = use(operand, op.location);
       if (binding.placement) held.push_back(*binding.placement);
     }
-    const size_t home = held.empty() ? meshes_of(builder_.module(), func_).at(0) : held[0].mesh;
-    const OpSharding sharding =
-        choose_sharding(builder_, op, held, home, [&](const Expr& expr) { return integer(expr); });
-    Values operands;
+    const OpSharding sharding = choose_sharding(builder_, op, held, home_mesh_, evaluator());
+    Op local{.kind = op.kind, .attributes = translated(op.attributes)};
     auto wanted = sharding.operands.begin();
     for (const ValueId operand : op.operands) {
       const Binding& binding = bindings_[operand];
-      operands.push_back(binding.placement
-                             ? reshard(builder_, *binding.id, *binding.placement, *wanted++)
-                             : *binding.id);
+      const bool is_model = sharding.signature.model == local.operands.size();
+      local.operands.push_back(binding.placement ? placed(binding, *wanted++, is_model)
+                                                 : *binding.id);
     }
-    std::vector<NamedAttribute> attributes = translated(op.attributes);
-    // Replicas must agree, which arbitrary values need not.
-    if (op.kind == OpKind::kEmpty) attributes.insert(attributes.begin() + 1, {"value", Number{}});
-    const OpKind kind = op.kind == OpKind::kEmpty ? OpKind::kFull : op.kind;
-    const std::string& name = name_of(op.results[0]);
     const Values result = builder_.on_mesh(sharding.result.mesh, [&] {
-      return Values{builder_.emit(kind, name, operands, attributes)};
+      return Values{emit_on_shards(builder_, local, sharding, name_of(op.results[0]))};
     });
     bindings_[op.results[0]] = {result[0], sharding.result};
   }
@@ -236,9 +288,11 @@ class Partitioner {
     std::vector<Join> joins;
     for (size_t i = 0; i < op.operands.size(); ++i) {
       const Value& value = func_.values[op.results[i]];
-      initial.push_back(bindings_[op.operands[i]]);
-      joins.push_back(changes_shapes_.contains(&op) ? Join(value, initial[i])
-                                                    : Join(value, initial[i], {}, first_inner));
+      Binding reduced = initial.emplace_back(bindings_[op.operands[i]]);
+      // A carried addend would be reduced and split again in every round.
+      if (reduced.placement) reduced.placement->partials.clear();
+      joins.push_back(changes_shapes_.contains(&op) ? Join(value, reduced)
+                                                    : Join(value, reduced, {}, first_inner));
     }
     Region step{{builder_.plan().add_value(ValueKind::kInteger, name_of(body.arguments[0]))}};
     std::vector<Values> carried;
@@ -273,6 +327,11 @@ class Partitioner {
   const Function& func_;
   Builder builder_;
   Bindings bindings_;
+  // Where an op with no operand puts its result.
+  size_t home_mesh_;
+  // Of the plans that the func calls.
+  Cloner plan_values_;
+  ReshardMemo memo_;
   std::set<const Op*> changes_shapes_;
 };
 
@@ -286,8 +345,13 @@ Function partition(const Module& module, const Function& func) {
                 .result_types = func.result_types,
                 .implements = static_cast<size_t>(&func - module.functions.data())};
   while (module.find(plan.name) != nullptr) plan.name += '_';
-  passes::Partitioner(module, func, plan).run();
-  passes::remove_dead_code(plan);
+  passes::Partitioner(module, func.distributed ? *func.distributed : func, plan).run();
+  // A planned collective is used on all of its ranks or on none. A message is used at one end only.
+  remove_dead_code(plan, [](const Op& op) {
+    const bool is_planned_collective =
+        communicates(op.kind) && op_def(op.kind).effect == Effect::kCollective && !op.local_mesh;
+    return op.has("label") || (communicates(op.kind) && !is_planned_collective);
+  });
   return plan;
 }
 

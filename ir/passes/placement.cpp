@@ -82,6 +82,14 @@ Axes Placement::used_axes() const {
 
 bool contains(const Axes& axes, size_t axis) { return std::ranges::find(axes, axis) != axes.end(); }
 
+bool same_layout(const Placement& one, const Placement& other) {
+  const auto same_cuts = [](const DimPlacement& left, const DimPlacement& right) {
+    return left.cuts == right.cuts && left.padded == right.padded;
+  };
+  return one.dtype == other.dtype && one.mesh == other.mesh && one.partials == other.partials &&
+         std::ranges::equal(one.dims, other.dims, same_cuts);
+}
+
 DimPlacement whole_dim(const Int& extent, size_t index) {
   const Expr expr = extent.expr();
   return {expr->kind == ExprKind::kSize ? expr->name : "dim" + std::to_string(index), extent};

@@ -61,6 +61,8 @@ struct Placement {
 };
 
 bool contains(const Axes& axes, size_t axis);
+// Whether the two agree in all but their extents.
+bool same_layout(const Placement& one, const Placement& other);
 
 DimPlacement whole_dim(const Int& extent, size_t index);
 Placement placement_of(Builder& builder, const TensorType& type);

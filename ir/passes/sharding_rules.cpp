@@ -1,20 +1,16 @@
 #include "ir/passes/sharding_rules.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "ir/ops/op_def.h"
+#include "ir/passes/factor_sharding.h"
+#include "ir/passes/reshape_sharding.h"
 
 namespace shardproof::passes {
 namespace {
-
-using Evaluate = std::function<Int(const Expr&)>;
-
-Placement replicated(DType dtype, size_t mesh, const std::vector<Int>& shape) {
-  Placement placement{dtype, mesh};
-  for (const Int& extent : shape)
-    placement.dims.push_back(whole_dim(extent, placement.dims.size()));
-  return placement;
-}
 
 std::vector<Int> integers(const Op& op, std::string_view name, const Evaluate& integer) {
   std::vector<Int> values;
@@ -75,11 +71,21 @@ OpSharding transposed(Builder& builder, Placement operand, const std::vector<Int
   return {{operand}, result};
 }
 
-OpSharding reshaped(Placement operand, const std::vector<Int>& shape) {
-  make_whole(operand);
-  Placement result = replicated(operand.dtype, operand.mesh, shape);
-  result.partials = operand.partials;
-  return {{operand}, result};
+// Addends can be added to addends, which saves a reduction for each further operand.
+bool adds_like_sums(const Op& op, const std::vector<Placement>& operands) {
+  const auto is_sum = [](const Partial& partial) { return partial.op == ReduceOp::kSum; };
+  return (op.kind == OpKind::kAdd || op.kind == OpKind::kSub) && operands.size() == 2 &&
+         same_layout(operands[0], operands[1]) && std::ranges::all_of(operands[0].partials, is_sum);
+}
+
+OpSharding elementwise(const Op& op, const std::vector<Placement>& operands) {
+  if (adds_like_sums(op, operands)) return {operands, operands[0]};
+  OpSharding sharding = aligned(op, operands);
+  DType& dtype = sharding.result.dtype;
+  dtype = op.kind == OpKind::kCast ? op.get<DType>("dtype") : operands.back().dtype;
+  if (op.kind >= OpKind::kLess && op.kind <= OpKind::kGreaterEqual) dtype = DType::kBool;
+  if (op.kind == OpKind::kRandom) dtype = DType::kF32;
+  return sharding;
 }
 
 Int grown_extent(Builder& builder, const Op& op, const std::vector<Placement>& operands,
@@ -112,16 +118,49 @@ OpSharding choose_sharding(Builder& builder, const Op& op, const std::vector<Pla
     case OpKind::kTranspose:
       return transposed(builder, operands[0], integers(op, "perm", integer));
     case OpKind::kReshape:
-      return reshaped(operands[0], integers(op, "shape", integer));
-    case OpKind::kCast: {
-      OpSharding sharding = aligned(op, operands);
-      sharding.result.dtype = op.get<DType>("dtype");
-      return sharding;
-    }
+      return shard_reshape(builder, op, operands[0], integers(op, "shape", integer));
+    case OpKind::kUpdateSlice:
+      return along_dim(builder, aligned(op, operands), integer(op.get<Expr>("dim")),
+                       extent_at(builder, operands[0], integer(op.get<Expr>("dim"))));
+    case OpKind::kArange:
+      return {{}, replicated(DType::kI64, home_mesh, {integer(op.get<Expr>("stop"))})};
     default:
-      if (op_def(op.kind).operands == OperandForm::kArithmetic) return aligned(op, operands);
-      throw InputError(op.location, std::string(op_def(op.kind).name) + " has no sharding rule");
+      return is_elementwise(op.kind) ? elementwise(op, operands)
+                                     : shard_by_factors(op, operands, integer);
   }
+}
+
+Placement hinted(const Builder& builder, const Op& op, Placement operand, const Evaluate& integer) {
+  const int64_t count = std::ssize(operand.dims);
+  const Term index = integer(op.get<Expr>("dim")).term();
+  if (!index.is_number() || index.number() < -count || index.number() >= count) {
+    throw InputError(op.location,
+                     fmt::format("dim= must be a constant that names one of {} dims", count));
+  }
+  DimPlacement& chosen = operand.dims[(index.number() + count) % count];
+  chosen = chosen.outer(0);
+  operand.partials.clear();
+  const auto* over = op.find<MeshAxes>("over");
+  if (over == nullptr) return operand;
+  if (std::exchange(operand.mesh, over->mesh) != over->mesh) make_whole(operand);
+  for (DimPlacement& dim : operand.dims) {
+    const auto taken = std::ranges::find_if(dim.cuts, [&](const Cut& cut) {
+      return std::ranges::find_first_of(cut.axes, over->axes) != cut.axes.end();
+    });
+    dim = dim.outer(taken - dim.cuts.begin());
+  }
+  for (const size_t axis : over->axes) {
+    const int64_t extent = builder.mesh(over->mesh).extent(axis);
+    if (extent > 1) chosen.cuts.push_back({{axis}, extent});
+  }
+  return operand;
+}
+
+Placement replicated(DType dtype, size_t mesh, const std::vector<Int>& shape) {
+  Placement placement{dtype, mesh};
+  for (const Int& extent : shape)
+    placement.dims.push_back(whole_dim(extent, placement.dims.size()));
+  return placement;
 }
 
 Placement placed_like(Placement model, const Placement& value) {

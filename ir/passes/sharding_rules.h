@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "ir/ops/signature.h"
 #include "ir/passes/placement.h"
 
 namespace shardproof::passes {
@@ -11,12 +12,21 @@ namespace shardproof::passes {
 struct OpSharding {
   std::vector<Placement> operands;
   Placement result;
+  // If the op has one.
+  Signature signature;
 };
+
+using Evaluate = std::function<Int(const Expr&)>;
 
 // Chooses the sharding of a func's local op from the placements of its tensor operands alone.
 // `integer` evaluates the op's attributes. An op with no operand puts its result on `home_mesh`.
 OpSharding choose_sharding(Builder& builder, const Op& op, const std::vector<Placement>& operands,
-                           size_t home_mesh, const std::function<Int(const Expr&)>& integer);
+                           size_t home_mesh, const Evaluate& integer);
+
+// Where a kShard or kUnshard puts its operand.
+Placement hinted(const Builder& builder, const Op& op, Placement operand, const Evaluate& integer);
+
+Placement replicated(DType dtype, size_t mesh, const std::vector<Int>& shape);
 
 // `model`, with the extents and dtype of `value`.
 Placement placed_like(Placement model, const Placement& value);

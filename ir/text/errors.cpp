@@ -57,6 +57,11 @@ void ErrorList::stop(Location location, std::string message) {
 }
 
 void ErrorList::add(Location location, std::string message) {
+  // A def's mistake shows again at each call.
+  const auto is_same = [&](const Diagnostic& earlier) {
+    return earlier.location == location && earlier.message == message;
+  };
+  if (std::ranges::any_of(diagnostics_, is_same)) return count_unreported();
   diagnostics_.push_back({location, std::move(message)});
   if (diagnostics_.size() >= limits::kErrorsPerFile) throw_if_any();
 }

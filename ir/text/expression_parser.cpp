@@ -159,11 +159,18 @@ Node ExpressionParser::primary(int depth) {
   if (at(TokenKind::kInteger)) return node_at(NodeKind::kInteger, take());
   if (at(TokenKind::kName)) return named(depth);
   if (at(TokenKind::kDecimal)) return node_at(NodeKind::kDecimal, take());
+  if (at(TokenKind::kString)) return string();
   if (at("[")) return bracketed(NodeKind::kList, depth);
   if (!at("(")) fail_expecting("a value");
   Node tuple = bracketed(NodeKind::kTuple, depth);
   if (tuple.children.size() == 1) return std::move(tuple.children[0]);
   return tuple;
+}
+
+Node ExpressionParser::string() {
+  Node node = node_at(NodeKind::kString, take());
+  node.text = node.text.substr(1, node.text.size() - 2);
+  return node;
 }
 
 Node ExpressionParser::named(int depth) {

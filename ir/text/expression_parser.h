@@ -30,6 +30,8 @@ class ExpressionParser {
   // The same, but for `batch`, which is too common a name for an axis to forbid.
   Name axis_name();
   Node expression();
+  // The token must be one.
+  Node string();
   Type type();
 
   // Calls `item` for each entry between the brackets. A comma may follow the last.

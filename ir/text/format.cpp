@@ -95,6 +95,7 @@ class Formatter {
     line_ += text;
     const Role role = role_of(token);
     if (text == "{") ++blocks_;
+    if (text == "{" || (text == "def" && role == Role::kKeyword)) in_def_signature_ = text == "def";
     if (closes_bracket) brackets_.pop_back();
     if (is_any_of(text, {"(", "["})) {
       const bool opens_type =
@@ -108,7 +109,8 @@ class Formatter {
   bool is_in_type() const { return !brackets_.empty() && brackets_.back().is_in_type; }
 
   bool is_tight_operator(std::string_view text) const {
-    return is_any_of(text, {"@", ".", ".."}) || (text == "=" && !brackets_.empty()) ||
+    return is_any_of(text, {"@", ".", ".."}) ||
+           (text == "=" && !brackets_.empty() && !in_def_signature_) ||
            (text == "*" && is_in_type());
   }
 
@@ -142,6 +144,7 @@ class Formatter {
   std::string line_;
   size_t indent_ = 0;
   size_t blocks_ = 0;
+  bool in_def_signature_ = false;
   std::vector<Bracket> brackets_;
   Token previous_;
   Role previous_role_ = Role::kStart;

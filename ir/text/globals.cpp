@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "ir/text/imports.h"
+
 namespace shardproof::text {
 namespace {
 
@@ -71,9 +73,18 @@ void Globals::define(Mesh mesh, const syntax::Mesh& declaration) {
   module_.meshes.push_back(std::move(mesh));
 }
 
+DType Globals::dtype(Name name) const {
+  const std::optional<DType> dtype = dtype_named(name.text);
+  if (!dtype) {
+    fail(name.location, "unknown dtype {}; the dtypes are f64, f32, bf16, f16, i64, i32 and bool",
+         quoted(name.text));
+  }
+  return floats_ && is_float(*dtype) && !is_in_library(name.location) ? *floats_ : *dtype;
+}
+
 std::optional<Expr> Globals::find_integer(Name name) const {
   const auto found = integers_.find(name.text);
-  if (found == integers_.end()) return std::nullopt;
+  if (found == integers_.end() || name.location.imported.file != 0) return std::nullopt;
   const Entry& entry = found->second;
   if (!entry.index && name.text == declaring_) fail_own_declaration(name);
   if (!entry.index) throw AlreadyReported();
@@ -86,7 +97,7 @@ std::optional<Expr> Globals::find_integer(Name name) const {
 
 void Globals::require_free(Name name) const {
   const auto found = integers_.find(name.text);
-  if (found == integers_.end()) return;
+  if (found == integers_.end() || name.location.imported.file != 0) return;
   fail(name.location, "{} is the {} declared on line {}; give this value another name",
        quoted(name.text), found->second.is_size ? "size" : "param", found->second.location.line);
 }
@@ -96,6 +107,10 @@ void Globals::fail_unknown(Name name, std::vector<std::string_view> locals) cons
   if (meshes_by_axis_.contains(name.text)) {
     fail(name.location, "'{0}' is a mesh axis, not a value; write coord({0}) or extent({0})",
          name.text);
+  }
+  if (name.location.imported.file != 0 && integers_.contains(name.text)) {
+    fail(name.location, "an imported def does not see {}; pass it as an argument",
+         quoted(name.text));
   }
   std::ranges::copy(keys_of(integers_), std::back_inserter(locals));
   locals.emplace_back("rank");

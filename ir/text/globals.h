@@ -16,7 +16,9 @@ namespace shardproof::text {
 class Globals {
  public:
   // With `has_gaps`, any unknown name may have been declared on a line that could not be read.
-  explicit Globals(bool has_gaps) : has_gaps_(has_gaps), has_broken_mesh_(has_gaps) {}
+  // `floats` takes the place of every float dtype outside the library.
+  Globals(bool has_gaps, std::optional<DType> floats)
+      : has_gaps_(has_gaps), has_broken_mesh_(has_gaps), floats_(floats) {}
 
   Module& module() { return module_; }
   const Module& module() const { return module_; }
@@ -31,7 +33,9 @@ class Globals {
   void set_declaring(std::string_view name) { declaring_ = name; }
   void note_broken_mesh() { has_broken_mesh_ = true; }
 
-  // A param or a size.
+  bool has_gaps() const { return has_gaps_; }
+  DType dtype(syntax::Name name) const;
+  // A param or a size. An imported file sees none.
   std::optional<Expr> find_integer(syntax::Name name) const;
   // Throws if a local value may not take the name.
   void require_free(syntax::Name name) const;
@@ -60,6 +64,7 @@ class Globals {
   Module module_;
   bool has_gaps_;
   bool has_broken_mesh_;
+  std::optional<DType> floats_;
   std::string_view declaring_;
   std::unordered_map<std::string_view, Entry> integers_;
   std::unordered_map<std::string_view, Entry> meshes_;

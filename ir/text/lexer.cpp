@@ -64,15 +64,17 @@ std::string describe_invalid(const Token& token) {
   if (is_digit(first) || first == '.') {
     return fmt::format("{} is neither a number nor a name", quoted(token.text));
   }
+  if (first == '"') return "this string is not closed on its line";
   if (!is_ascii(first)) return "only a comment may hold characters outside ASCII";
   if (first < ' ' || first == 0x7F) {
     return fmt::format("unexpected control character 0x{:02X}", static_cast<int>(first));
   }
-  const std::string_view hint = first == ';'   ? "; a statement ends with its line"
-                                : first == '&' ? "; write 'and'"
-                                : first == '|' ? "; write 'or'"
-                                : first == '!' ? "; write 'not'"
-                                               : "";
+  const std::string_view hint = first == ';'    ? "; a statement ends with its line"
+                                : first == '&'  ? "; write 'and'"
+                                : first == '|'  ? "; write 'or'"
+                                : first == '!'  ? "; write 'not'"
+                                : first == '\'' ? "; a string takes double quotes"
+                                                : "";
   return fmt::format("unexpected character {}{}", quoted(token.text), hint);
 }
 
@@ -102,7 +104,14 @@ TokenKind Lexer::scan() {
     offset_ = std::min(source_.find('\n', offset_), source_.size());
     return TokenKind::kComment;
   }
-  return scan_symbol();
+  return first == '"' ? scan_string() : scan_symbol();
+}
+
+TokenKind Lexer::scan_string() {
+  const size_t end = source_.find_first_of("\"\n", ++offset_);
+  if (at(end) != '"') return TokenKind::kInvalid;
+  offset_ = end + 1;
+  return TokenKind::kString;
 }
 
 TokenKind Lexer::scan_number() {

@@ -12,6 +12,7 @@ enum class TokenKind : uint8_t {
   kName,
   kInteger,
   kDecimal,
+  kString,  // with its quotes
   kSymbol,
   kComment,
   kNewline,
@@ -45,6 +46,7 @@ class Lexer {
   char at(size_t offset) const { return offset < source_.size() ? source_[offset] : '\0'; }
   TokenKind scan();
   TokenKind scan_number();
+  TokenKind scan_string();
   TokenKind scan_symbol();
   TokenKind scan_line_break();
   bool continues_statement();

@@ -4,12 +4,13 @@
 #include <array>
 #include <map>
 
+#include "ir/dead_code.h"
 #include "ir/limits.h"
 #include "ir/text/constants.h"
+#include "ir/text/inline_call.h"
 #include "ir/text/lower_call.h"
 #include "ir/text/lower_type.h"
 #include "ir/text/mentions.h"
-#include "ir/text/prune.h"
 
 namespace shardproof::text {
 namespace {
@@ -42,34 +43,41 @@ struct Chain {
 
 class BodyLowering {
  public:
-  BodyLowering(const syntax::Function& written, const Globals& globals, Function& function,
-               ErrorList& errors, int64_t& merges)
+  BodyLowering(const syntax::Function& written, const BodyContext& context, Position position)
       : written_(written),
-        globals_(globals),
-        function_(function),
-        errors_(errors),
-        merges_(merges),
-        calls_(globals, function, bindings_) {}
+        context_(context),
+        globals_(context.file.globals),
+        function_(context.function),
+        errors_(context.file.errors),
+        calls_(context, position, bindings_) {}
 
-  void lower() {
+  void lower(const Opening& opening) {
     const size_t errors_before = errors_.count();
-    const int64_t merges_before = merges_;
-    for (const syntax::Argument& argument : written_.arguments) {
-      const ValueId value = function_.add_value(ValueKind::kTensor);
-      function_.body.arguments.push_back(value);
-      if (bindings_.find(argument.name.text) != nullptr) {
-        errors_.add(argument.name.location,
-                    fmt::format("two arguments are called {}", quoted(argument.name.text)));
-      }
-      errors_.attempt([&] { bind(argument.name, value); });
-    }
+    const int64_t merges_before = context_.file.merges;
+    opening_ = &opening;
+    open();
     const bool always_returns = block(written_.body);
     if (errors_.count() > errors_before || has_syntax_error_) return;
     if (function_.view == View::kFunc && !always_returns) {
       errors_.add(written_.end,
-                  fmt::format("func {} can get here without a return", quoted(function_.name)));
+                  fmt::format("{} {} can get here without a return",
+                              function_.training ? "train" : "func", quoted(function_.name)));
     }
-    if (merges_ > merges_before) prune_unused_yields(function_);
+    if (context_.file.merges > merges_before) {
+      remove_dead_code(function_, [](const Op& op) { return op.kind != OpKind::kAbsent; });
+    }
+  }
+
+  Inlined lower_called(const std::vector<Passed>& arguments) {
+    const size_t errors_before = errors_.count();
+    for (const auto& [name, value] : arguments) errors_.attempt([&] { bind(name, value); });
+    std::span<const Statement> body = written_.body;
+    const bool has_gradient = !body.empty() && body.back().kind == StatementKind::kGradient;
+    Inlined inlined = values_of(body.first(body.size() - (has_gradient ? 1 : 0)));
+    if (errors_.count() > errors_before || has_syntax_error_) throw AlreadyReported();
+    if (has_gradient) inlined.gradient = gradient(body.back(), inlined.results.size());
+    if (errors_.count() > errors_before || has_syntax_error_) throw AlreadyReported();
+    return inlined;
   }
 
  private:
@@ -82,8 +90,54 @@ class BodyLowering {
     globals_.require_free(name);
   }
 
+  void open() {
+    for (const Opening::Argument& argument : opening_->arguments) {
+      const ValueId value = function_.add_value(ValueKind::kTensor);
+      function_.body.arguments.push_back(value);
+      if (bindings_.find(argument.name) != nullptr) {
+        errors_.add(argument.location,
+                    fmt::format("two arguments are called {}", quoted(argument.name)));
+      }
+      errors_.attempt([&] { bind({argument.name, argument.location}, value); });
+    }
+    for (const auto& [name, members] : opening_->bundles) {
+      Op op{.kind = OpKind::kBundle,
+            .location = name.location,
+            .attributes = {{"fields", opening_->fields}}};
+      for (const size_t member : members) op.operands.push_back(function_.body.arguments[member]);
+      errors_.attempt([&, own = name] { bind(own, calls_.emit(std::move(op))); });
+    }
+  }
+
+  // Lowers the statements of a called body, whose one return is the last of them.
+  Inlined values_of(std::span<const Statement> statements) {
+    const bool returns = !statements.empty() && statements.back().kind == StatementKind::kReturn;
+    block(statements.first(statements.size() - (returns ? 1 : 0)));
+    if (!returns) return {.returned_at = written_.end};
+    Inlined inlined{.returned_at = statements.back().location};
+    errors_.attempt([&] { inlined.results = returned(statements.back(), nullptr); });
+    return inlined;
+  }
+
+  Region gradient(const Statement& statement, size_t results) {
+    if (statement.more_names.size() != results) {
+      fail(statement.location, "a gradient takes a value for each result: {}, not {}", results,
+           statement.more_names.size());
+    }
+    Region made;
+    within(made, statement.location, [&] {
+      for (const syntax::Name& name : statement.more_names) {
+        made.arguments.push_back(function_.add_value(ValueKind::kTensor));
+        errors_.attempt([&] { bind(name, made.arguments.back()); });
+      }
+      made.yields = values_of(statement.blocks[0]).results;
+      return false;
+    });
+    return made;
+  }
+
   // Each of these returns whether every path through its statements ends in a return.
-  bool block(const Block& statements) {
+  bool block(std::span<const Statement> statements) {
     bool always_returns = false;
     for (const Statement& next : statements) {
       if (!errors_.attempt([&] { always_returns |= statement(next); })) bind_as_broken(next);
@@ -97,7 +151,7 @@ class BodyLowering {
         bind(statement.name, let(statement));
         break;
       case StatementKind::kAssign:
-        bind(statement.name, assigned(statement));
+        assign(statement);
         break;
       case StatementKind::kCall:
         calls_.call(statement.values[0]);
@@ -113,6 +167,9 @@ class BodyLowering {
       case StatementKind::kBatch:
         batch(statement);
         break;
+      case StatementKind::kGradient:
+        // It plays a part only where the plan is called.
+        break;
       case StatementKind::kBroken:
         has_syntax_error_ = true;
         bind_as_broken(statement);
@@ -124,6 +181,8 @@ class BodyLowering {
   void bind_as_broken(const Statement& failed) {
     const auto bind_name = [&](const Statement& statement) {
       if (!statement.name.text.empty()) bindings_.bind(statement.name.text, {State::kBroken});
+      for (const syntax::Name& name : statement.more_names)
+        bindings_.bind(name.text, {State::kBroken});
     };
     bind_name(failed);
     for (const Block& inner : failed.blocks) for_each_statement(inner, bind_name);
@@ -132,7 +191,7 @@ class BodyLowering {
   ValueId let(const Statement& statement) {
     const Node& node = statement.values[0];
     const Binding copied = node.kind == NodeKind::kName ? bindings_.get(node.text) : Binding{};
-    if ((node.kind == NodeKind::kCall && is_op_name(node.text)) ||
+    if ((node.kind == NodeKind::kCall && (is_op_name(node.text) || find_callee(node, context_))) ||
         (copied.state == State::kBound && copied.kind == ValueKind::kTensor)) {
       fail(statement.location, "'let' is for integers; bind a tensor with '{} = ...'",
            statement.name.text);
@@ -143,10 +202,44 @@ class BodyLowering {
     return calls_.let(value, statement.location);
   }
 
+  void assign(const Statement& statement) {
+    if (statement.more_names.empty()) return bind(statement.name, assigned(statement));
+    const Node& node = statement.values[0];
+    const std::vector<ValueId> values =
+        node.kind == NodeKind::kCall ? calls_.call(node) : std::vector{calls_.tensor(node)};
+    if (values.size() != statement.more_names.size() + 1) {
+      fail(statement.location, "{} names are bound to {}", statement.more_names.size() + 1,
+           counted(values.size(), "value"));
+    }
+    for (size_t i = 0; i < values.size(); ++i)
+      bind(i == 0 ? statement.name : statement.more_names[i - 1], values[i]);
+  }
+
+  // In a training step, parity compares what is annotated.
+  ValueId annotated(const Statement& statement) {
+    const TensorType type = lower_type(*statement.annotation, globals_, &calls_);
+    const ValueId value = calls_.with_type(statement.values[0], type, false);
+    if (opening_ == nullptr || !opening_->bundled) return value;
+    const NamedAttribute label{"label", std::string(statement.name.text)};
+    if (region().ops.back().kind == OpKind::kAnnotate) {
+      region().ops.back().attributes.push_back(label);
+      return value;
+    }
+    return calls_.emit(
+        {OpKind::kAnnotate, statement.location, {value}, {}, {{"type", type}, label}});
+  }
+
   ValueId assigned(const Statement& statement) {
     const Node& node = statement.values[0];
-    if (statement.annotation) {
-      return calls_.with_type(node, lower_type(*statement.annotation, globals_, &calls_), false);
+    if (statement.annotation) return annotated(statement);
+    if (!statement.field.text.empty()) {
+      const ValueId whole =
+          calls_.tensor({.text = statement.name.text, .location = statement.location});
+      return calls_.emit({OpKind::kSetField,
+                          statement.field.location,
+                          {whole, calls_.tensor(node)},
+                          {},
+                          {{"field", std::string(statement.field.text)}}});
     }
     if (!calls_.is_tensor(node) && is_integer(node)) {
       fail(statement.location, "bind an integer with 'let {} = ...'", statement.name.text);
@@ -163,40 +256,74 @@ class BodyLowering {
     }
   }
 
+  // With `types`, each value is resharded to its own.
+  std::vector<ValueId> returned(const Statement& statement, const std::vector<TensorType>* types) {
+    const std::vector<Node>& nodes = statement.values;
+    if (nodes.size() == 1 && nodes[0].kind == NodeKind::kTuple) {
+      fail(nodes[0].location, "write the results without parentheses: 'return a, b'");
+    }
+    std::vector<ValueId> values;
+    for (const Node& node : nodes) {
+      // A called func reshards its results once they are counted.
+      const bool is_bare_reshard = node.kind == NodeKind::kCall && node.text == "reshard" &&
+                                   node.children.size() == 1 &&
+                                   written_.kind == syntax::FunctionKind::kFunc;
+      if (types != nullptr && values.size() < types->size()) {
+        values.push_back(calls_.with_type(node, (*types)[values.size()], true));
+      } else if (is_bare_reshard) {
+        values.push_back(calls_.tensor(node.children[0]));
+      } else if (nodes.size() == 1 && types == nullptr && node.kind == NodeKind::kCall &&
+                 find_callee(node, context_)) {
+        return calls_.call(node);
+      } else {
+        values.push_back(calls_.tensor(node));
+      }
+    }
+    return values;
+  }
+
   void return_values(const Statement& statement) {
     if (calls_.position().in_batch) fail(statement.location, "a batch cannot hold a return");
+    if (opening_ == nullptr) {
+      fail(statement.location, "{} is called, so its only return must be its last statement",
+           quoted(written_.name.text));
+    }
     const bool is_func = function_.view == View::kFunc;
-    const std::vector<Node>& values = statement.values;
-    const size_t wanted = written_.results.size();
-    if (values.size() == 1 && values[0].kind == NodeKind::kTuple) {
-      fail(values[0].location, "write the results without parentheses: 'return a, b'");
+    const auto& bundled = opening_->bundled;
+    Op op{.kind = OpKind::kReturn,
+          .location = statement.location,
+          .operands = returned(statement, is_func && !bundled ? &function_.result_types : nullptr)};
+    const size_t wanted = bundled ? bundled->size() + 1 : written_.results.size();
+    if (bundled && op.operands.size() != wanted) {
+      fail(statement.location,
+           "a step returns its loss, gradients, weights and each state: {} values, not {}", wanted,
+           op.operands.size());
     }
-    if (values.size() != wanted && (is_func || !values.empty())) {
+    if (op.operands.size() != wanted && (is_func || !op.operands.empty())) {
       fail(statement.location, "{} has {}, but this returns {}", quoted(function_.name),
-           counted(wanted, "result"), counted(values.size(), "value"));
+           counted(wanted, "result"), counted(op.operands.size(), "value"));
     }
-    Op op{.kind = OpKind::kReturn, .location = statement.location};
-    for (size_t i = 0; i < values.size(); ++i) {
-      op.operands.push_back(is_func ? calls_.with_type(values[i], function_.result_types[i], true)
-                                    : calls_.tensor(values[i]));
+    if (bundled && is_func && &region() != &function_.body) {
+      fail(statement.location, "a train returns once, outside its inner blocks");
     }
+    if (bundled) op.attributes.push_back({"bundled", *bundled});
     region().ops.push_back(std::move(op));
   }
 
   // Runs `fill`, which returns what `block` does, with `inner` as the current region.
   template <class Fill>
   Outcome within(Region& inner, Location location, Fill&& fill) {
-    if (++depth_ > limits::kNesting) {
+    if (++context_.file.depth > limits::kNesting) {
       errors_.stop(location,
                    fmt::format("blocks and 'else if' arms are over the limit of {} levels",
                                limits::kNesting));
     }
-    const CallLowering::Position outer = calls_.position();
+    const Position outer = calls_.position();
     const size_t checkpoint = bindings_.checkpoint();
     calls_.position().region = &inner;
     const bool always_returns = std::forward<Fill>(fill)();
     calls_.position() = outer;
-    --depth_;
+    --context_.file.depth;
     return {bindings_.undo_to(checkpoint), always_returns};
   }
 
@@ -247,7 +374,7 @@ class BodyLowering {
   }
 
   void batch(const Statement& statement) {
-    if (function_.view == View::kFunc) {
+    if (context_.view == View::kFunc) {
       fail(statement.location, "batch belongs in a plan; a func changes a layout with reshard");
     }
     Op op{.kind = OpKind::kBatch, .location = statement.location};
@@ -263,7 +390,7 @@ class BodyLowering {
 
   // Whether a name that was bound before `location` can still be read from there on.
   bool is_needed(std::string_view name, Location location) {
-    if (++merges_ > limits::kMergedNames) {
+    if (++context_.file.merges > limits::kMergedNames) {
       errors_.stop(location, fmt::format("the file is over the limit of {} names that leave blocks",
                                          limits::kMergedNames));
     }
@@ -306,13 +433,16 @@ class BodyLowering {
   std::map<std::string_view, Binding> carried_names(const Statement& loop) {
     std::map<std::string_view, Binding> carried;
     for (const Statement* binder : mentions().binders_in(loop)) {
-      const std::string_view name = binder->name.text;
-      if (!is_needed(name, loop.location)) continue;
+      std::vector<syntax::Name> names = binder->more_names;
+      names.push_back(binder->name);
       const Binding bound{
           binder->kind == StatementKind::kBroken ? State::kBroken : State::kBound,
           binder->kind == StatementKind::kAssign ? ValueKind::kTensor : ValueKind::kInteger};
-      Binding& at_top = carried.try_emplace(name, bindings_.get(name)).first->second;
-      at_top = join(at_top, bound);
+      for (const auto& [name, location] : names) {
+        if (!is_needed(name, loop.location)) continue;
+        Binding& at_top = carried.try_emplace(name, bindings_.get(name)).first->second;
+        at_top = join(at_top, bound);
+      }
     }
     return carried;
   }
@@ -362,25 +492,31 @@ class BodyLowering {
   }
 
   const syntax::Function& written_;
+  const BodyContext& context_;
+  // Null in a body that is being called.
+  const Opening* opening_ = nullptr;
   const Globals& globals_;
   Function& function_;
   ErrorList& errors_;
-  int64_t& merges_;
   Bindings bindings_;
   CallLowering calls_;
   // Made on first need: a body whose branches all return never asks.
   std::optional<Mentions> mentions_;
   // Anything from here on may run again.
   std::optional<Location> outermost_loop_;
-  int depth_ = 0;
   bool has_syntax_error_ = false;
 };
 
 }  // namespace
 
-void lower_body(const syntax::Function& written, const Globals& globals, Function& function,
-                ErrorList& errors, int64_t& merges) {
-  BodyLowering(written, globals, function, errors, merges).lower();
+void lower_body(const syntax::Function& written, const Opening& opening,
+                const BodyContext& context) {
+  BodyLowering(written, context, {&context.function.body}).lower(opening);
+}
+
+Inlined lower_called(const syntax::Function& written, const BodyContext& context, Position position,
+                     const std::vector<Passed>& arguments) {
+  return BodyLowering(written, context, position).lower_called(arguments);
 }
 
 }  // namespace shardproof::text

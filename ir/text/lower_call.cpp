@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "ir/limits.h"
+#include "ir/ops/equation.h"
 #include "ir/text/constants.h"
+#include "ir/text/inline_call.h"
 #include "ir/text/lower_type.h"
 #include "ir/text/operators.h"
 
@@ -28,12 +31,12 @@ bool calls_integer_function(const Node& call) {
 }
 
 // Ops of one name differ in their first keyword.
-const OpDef& find_op(const Node& call) {
+const OpDef& find_op(const Node& call, const BodyContext& context) {
   std::vector<const OpDef*> named;
   for (const OpDef& def : all_op_defs()) {
     if (def.name == call.text) named.push_back(&def);
   }
-  if (named.empty()) fail_unknown_call(call);
+  if (named.empty()) fail_unknown_callee(call, context);
   if (named.size() == 1) return *named[0];
   std::vector<std::string_view> choices;
   for (const OpDef* def : named) {
@@ -53,33 +56,59 @@ const AttributeDef& find_attribute(const OpDef& def, const Node& keyword) {
        fmt::format("{}", fmt::join(known, "=, ")));
 }
 
-bool has_attribute(const Op& op, std::string_view name) {
-  return std::ranges::find(op.attributes, name, &NamedAttribute::name) != op.attributes.end();
+size_t operand_count(OperandForm form) {
+  if (form == OperandForm::kNone) return 0;
+  if (form == OperandForm::kTwoTensors || form == OperandForm::kArithmetic) return 2;
+  return form == OperandForm::kThreeTensors || form == OperandForm::kChoice ? 3 : 1;
 }
 
-void require_operand_count(const OpDef& def, const Node& call, size_t count) {
-  const size_t wanted = def.operands == OperandForm::kNone         ? 0
-                        : def.operands == OperandForm::kArithmetic ? 2
-                                                                   : 1;
+void require_operand_count(const OpDef& def, const Node& call, std::span<const Node> written) {
+  const size_t wanted = operand_count(def.operands);
+  const size_t count = written.size();
   const bool takes_more = def.operands == OperandForm::kOneOrMoreTensors;
   if (count == wanted || (takes_more && count > wanted)) return;
-  const bool lacks_keyword = count > wanted && !def.attributes.empty();
-  fail(count > wanted ? call.children[wanted].location : call.location,
-       "{} takes {}{}, but has {}{}", def.name, takes_more ? "at least " : "",
-       counted(wanted, "operand"), count,
+  const bool lacks_keyword =
+      count > wanted && !def.attributes.empty() && def.attributes[0].form != AttributeForm::kString;
+  fail(count > wanted ? written[wanted].location : call.location, "{} takes {}{}, but has {}{}",
+       def.name, takes_more ? "at least " : "", counted(wanted, "operand"), count,
        lacks_keyword
            ? fmt::format("; other arguments need a keyword, such as {}=", def.attributes[0].name)
            : "");
 }
 
+std::span<const Node> positional(const Node& call) {
+  return {call.children.begin(), std::ranges::find_if(call.children, is_keyword)};
+}
+
+std::string equation_in(const Node& node) {
+  if (node.kind != NodeKind::kString)
+    fail(node.location, "expected an equation, such as \"ij,jk->ik\"");
+  try {
+    return Equation::parse(node.text).text();
+  } catch (const std::invalid_argument& error) {
+    throw InputError(node.location, error.what());
+  }
+}
+
+// The op that an operator stands for between tensors.
+std::optional<OpKind> infix_op(const Node& node) {
+  static const std::map<ExprKind, OpKind> kOps{
+      {ExprKind::kAdd, OpKind::kAdd},         {ExprKind::kSub, OpKind::kSub},
+      {ExprKind::kMul, OpKind::kMul},         {ExprKind::kDiv, OpKind::kDiv},
+      {ExprKind::kEqual, OpKind::kEqual},     {ExprKind::kNotEqual, OpKind::kNotEqual},
+      {ExprKind::kLess, OpKind::kLess},       {ExprKind::kLessEqual, OpKind::kLessEqual},
+      {ExprKind::kGreater, OpKind::kGreater}, {ExprKind::kGreaterEqual, OpKind::kGreaterEqual}};
+  const auto found = kOps.find(node.operation);
+  return found != kOps.end() ? std::optional(found->second) : std::nullopt;
+}
+
 void require_attributes(const OpDef& def, const Op& op) {
   for (const AttributeDef& attribute : def.attributes) {
-    if (!attribute.optional && !has_attribute(op, attribute.name)) {
+    if (!attribute.optional && !op.has(attribute.name)) {
       fail(op.location, "{} needs {}=", def.name, attribute.name);
     }
   }
-  if (def.effect == Effect::kCollective &&
-      has_attribute(op, "over") == has_attribute(op, "group")) {
+  if (def.effect == Effect::kCollective && op.has("over") == op.has("group")) {
     fail(op.location, "{} needs exactly one of over= and group=", def.name);
   }
 }
@@ -102,12 +131,13 @@ syntax::Name word_in(const Node& node, std::string_view what) {
 
 }  // namespace
 
-CallLowering::CallLowering(const Globals& globals, Function& function, const Bindings& bindings)
-    : globals_(globals),
-      function_(function),
+CallLowering::CallLowering(const BodyContext& context, Position position, const Bindings& bindings)
+    : context_(context),
+      globals_(context.file.globals),
+      function_(context.function),
       bindings_(bindings),
-      exprs_(globals, function.view == View::kPlan ? Place::kPlan : Place::kFunc, this),
-      position_{.region = &function.body} {}
+      exprs_(globals_, context.view == View::kPlan ? Place::kPlan : Place::kFunc, this),
+      position_(position) {}
 
 ValueId CallLowering::emit(Op op, ValueKind kind) {
   op.results = {function_.add_value(kind)};
@@ -149,12 +179,25 @@ std::optional<ValueId> CallLowering::find_integer(syntax::Name name) {
 }
 
 bool CallLowering::is_tensor(const Node& node) const {
-  if (node.kind == NodeKind::kCall) return !calls_integer_function(node);
-  if (node.kind != NodeKind::kName) return false;
-  if (const Binding* binding = bindings_.find(node.text)) {
-    return binding->kind == ValueKind::kTensor || binding->state > Binding::State::kBound;
+  switch (node.kind) {
+    case NodeKind::kCall:
+      return !calls_integer_function(node);
+    case NodeKind::kQualified:
+      return bindings_.find(node.text) != nullptr;
+    case NodeKind::kIndex:
+      return is_tensor(node.children[0]);
+    case NodeKind::kNegate:
+    case NodeKind::kOperator:
+      return std::ranges::any_of(node.children,
+                                 [&](const Node& child) { return is_tensor(child); });
+    case NodeKind::kName:
+      if (const Binding* binding = bindings_.find(node.text)) {
+        return binding->kind == ValueKind::kTensor || binding->state > Binding::State::kBound;
+      }
+      return node.text != "rank" && node.text != "inf" && !globals_.find_integer(node.name());
+    default:
+      return false;
   }
-  return node.text != "rank" && node.text != "inf" && !globals_.find_integer(node.name());
 }
 
 ValueId CallLowering::tensor(const Node& node) {
@@ -164,25 +207,84 @@ ValueId CallLowering::tensor(const Node& node) {
     }
     if (is_tensor(node)) globals_.fail_unknown(node.name(), names());
   } else if (is_tensor(node)) {
-    if (const std::optional<ValueId> result = call(node)) return *result;
-    fail(node.location, "{} gives no value", node.text);
+    return computed(node);
   }
+  if (node.kind == NodeKind::kQualified) globals_.fail_unknown(node.name(), names());
   if (node.kind == NodeKind::kList || node.kind == NodeKind::kTuple) {
     fail(node.location, "expected a tensor, not a list; write its items without brackets");
   }
-  if (std::ranges::any_of(node.children, [&](const Node& child) { return is_tensor(child); }) &&
-      node.text != "dim" && node.text != "coord" && node.text != "extent") {
-    fail(node.location, "{} is for integers; tensors take ops such as {}", quoted(node.text),
-         node.kind == NodeKind::kIndex ? "slice" : "add, mul and maximum");
+  if ((node.text == "min" || node.text == "max") &&
+      std::ranges::any_of(node.children, [&](const Node& child) { return is_tensor(child); })) {
+    fail(node.location, "{} is for integers; tensors take ops such as maximum and reduce",
+         quoted(node.text));
   }
-  fail(node.location, "expected a tensor, not a number");
+  fail(node.location, "expected a tensor, not a {}",
+       node.kind == NodeKind::kString ? "string" : "number");
+}
+
+ValueId CallLowering::computed(const Node& node) {
+  if (node.kind == NodeKind::kQualified) {
+    const ValueId whole = tensor({.text = node.text, .location = node.location});
+    return emit({OpKind::kField,
+                 node.location,
+                 {whole},
+                 {},
+                 {{"field", std::string(node.children[0].text)}}});
+  }
+  if (node.kind == NodeKind::kIndex) {
+    const ValueId whole = tensor(node.children[0]);
+    return emit({OpKind::kIndex,
+                 node.location,
+                 {whole},
+                 {},
+                 {{"dim", Expr::constant(0)}, {"at", exprs_.integer(node.children[1])}}});
+  }
+  if (node.kind != NodeKind::kCall) return infix(node);
+  const std::vector<ValueId> results = call(node);
+  if (results.size() == 1) return results[0];
+  if (results.empty()) fail(node.location, "{} gives no value", node.text);
+  fail(node.location, "{} gives {} values; bind each, as in 'a, b = ...'", node.text,
+       results.size());
+}
+
+ValueId CallLowering::infix(const Node& node) {
+  if (node.kind == NodeKind::kNegate) {
+    const ValueId operand = tensor(node.children[0]);
+    return emit({OpKind::kMul, node.location, {operand, let(Expr::constant(-1), node.location)}});
+  }
+  const std::optional<OpKind> kind = infix_op(node);
+  if (!kind)
+    fail(node.location, "{} is for integers and conditions, not tensors", quoted(node.text));
+  Op op{.kind = *kind, .location = node.location, .attributes = {{"infix", std::string()}}};
+  for (const Node& side : node.children) op.operands.push_back(tensor_or_number(side));
+  return emit(std::move(op));
+}
+
+ValueId CallLowering::bundle(const Node& call) {
+  Op op{.kind = OpKind::kBundle, .location = call.location};
+  std::vector<std::string> fields;
+  for (const Node& item : call.children) {
+    if (item.kind != NodeKind::kName && item.kind != NodeKind::kQualified && !is_keyword(item)) {
+      fail(item.location, "a field needs a name, as in bundle(w=...)");
+    }
+    const std::string name(item.kind == NodeKind::kQualified ? item.children[0].text : item.text);
+    if (std::ranges::count(fields, name) > 0)
+      fail(item.location, "two fields are called {}", quoted(name));
+    fields.push_back(name);
+    op.operands.push_back(tensor(is_keyword(item) ? item.children[0] : item));
+  }
+  if (fields.empty()) fail(call.location, "a bundle needs a field");
+  op.attributes.push_back({"fields", std::move(fields)});
+  return emit(std::move(op));
 }
 
 void CallLowering::require_allowed(const OpDef& def, const Node& call) const {
-  if (def.kind == OpKind::kReshard && function_.view == View::kPlan) {
-    fail(call.location, "reshard belongs in a func; a plan spells out its communication");
+  const bool changes_layout =
+      def.kind == OpKind::kReshard || def.kind == OpKind::kShard || def.kind == OpKind::kUnshard;
+  if (changes_layout && context_.view == View::kPlan) {
+    fail(call.location, "{} belongs in a func; a plan spells out its communication", def.name);
   }
-  if (def.effect != Effect::kLocal && function_.view == View::kFunc) {
+  if (def.effect != Effect::kLocal && context_.view == View::kFunc) {
     fail(call.location, "{} belongs in a plan; a func changes a layout with reshard", def.name);
   }
   if (def.effect == Effect::kCollective && position_.in_batch) {
@@ -191,26 +293,40 @@ void CallLowering::require_allowed(const OpDef& def, const Node& call) const {
   }
 }
 
-std::optional<ValueId> CallLowering::call(const Node& node) {
+std::vector<ValueId> CallLowering::call(const Node& node) {
   if (node.kind != NodeKind::kCall || calls_integer_function(node)) {
     fail(node.location, "this value is not used; bind it to a name");
   }
-  const OpDef& def = find_op(node);
+  if (const std::optional<Callee> callee = find_callee(node, context_))
+    return inline_call(*this, *callee, node);
+  if (node.text == "bundle") return {bundle(node)};
+  return call_op(find_op(node, context_), node);
+}
+
+std::vector<ValueId> CallLowering::call_op(const OpDef& def, const Node& node) {
   require_allowed(def, node);
   if (def.kind == OpKind::kReshard) {
     fail(node.location, "reshard has no target; return it, or write 'b: TYPE = reshard(a)'");
   }
-  Op op{.kind = def.kind, .location = node.location, .operands = operands(def, node)};
-  op.attributes.reserve(node.children.size() - op.operands.size());
-  for (const Node& keyword : std::span(node.children).subspan(op.operands.size())) {
+  Op op{.kind = def.kind, .location = node.location};
+  op.attributes.reserve(def.attributes.size());
+  std::span<const Node> written = positional(node);
+  const std::span<const Node> keywords = std::span(node.children).subspan(written.size());
+  if (!def.attributes.empty() && def.attributes[0].form == AttributeForm::kString &&
+      !written.empty()) {
+    op.attributes.push_back({def.attributes[0].name, equation_in(written[0])});
+    written = written.subspan(1);
+  }
+  op.operands = operands(def, node, written);
+  for (const Node& keyword : keywords) {
     const AttributeDef& wanted = find_attribute(def, keyword);
-    if (has_attribute(op, wanted.name)) fail(keyword.location, "{}= is given twice", wanted.name);
+    if (op.has(wanted.name)) fail(keyword.location, "{}= is given twice", wanted.name);
     op.attributes.push_back({wanted.name, attribute(wanted, keyword.children[0])});
   }
   require_attributes(def, op);
-  if (def.has_result) return emit(std::move(op), ValueKind::kTensor);
+  if (def.has_result) return {emit(std::move(op))};
   position_.region->ops.push_back(std::move(op));
-  return std::nullopt;
+  return {};
 }
 
 ValueId CallLowering::with_type(const Node& node, TensorType type, bool always_reshard) {
@@ -219,7 +335,7 @@ ValueId CallLowering::with_type(const Node& node, TensorType type, bool always_r
   if (node.kind == NodeKind::kCall && node.text == reshard.name) {
     require_allowed(reshard, node);
     op.kind = OpKind::kReshard;
-    op.operands = operands(reshard, node);
+    op.operands = operands(reshard, node, positional(node));
     if (node.children.size() > 1) fail(node.children[1].location, "reshard takes no keywords");
   } else {
     op.operands = {tensor(node)};
@@ -228,23 +344,28 @@ ValueId CallLowering::with_type(const Node& node, TensorType type, bool always_r
   return emit(std::move(op), ValueKind::kTensor);
 }
 
-std::vector<ValueId> CallLowering::operands(const OpDef& def, const Node& call) {
-  const std::span<const Node> written(call.children.begin(),
-                                      std::ranges::find_if(call.children, is_keyword));
-  require_operand_count(def, call, written.size());
-  const bool takes_numbers = def.operands == OperandForm::kArithmetic;
-  if (takes_numbers && !is_tensor(written[0]) && !is_tensor(written[1])) {
-    fail(call.location, "{} needs a tensor; integers take + - * / min and max", def.name);
+std::vector<ValueId> CallLowering::operands(const OpDef& def, const Node& call,
+                                            std::span<const Node> written) {
+  require_operand_count(def, call, written);
+  const bool takes_number =
+      def.operands == OperandForm::kArithmetic || def.operands == OperandForm::kChoice;
+  if (takes_number &&
+      std::ranges::none_of(written.last(2), [&](const Node& node) { return is_tensor(node); })) {
+    fail(call.location, "{} needs a tensor; {}", def.name,
+         def.operands == OperandForm::kChoice ? "cast the condition to turn it into numbers"
+                                              : "integers take + - * / min and max");
   }
   std::vector<ValueId> values;
   values.reserve(written.size());
   for (const Node& node : written) {
-    values.push_back(takes_numbers && !is_tensor(node) ? number_operand(node) : tensor(node));
+    values.push_back(takes_number && values.size() + 2 >= written.size() ? tensor_or_number(node)
+                                                                         : tensor(node));
   }
   return values;
 }
 
-ValueId CallLowering::number_operand(const Node& node) {
+ValueId CallLowering::tensor_or_number(const Node& node) {
+  if (is_tensor(node)) return tensor(node);
   if (!is_real(node)) return let(exprs_.integer(node), node.location);
   return emit({.kind = OpKind::kNumber,
                .location = node.location,
@@ -259,7 +380,7 @@ Attribute CallLowering::attribute(const AttributeDef& def, const Node& node) con
     case AttributeForm::kPairList:
       return pair_list(node);
     case AttributeForm::kDType:
-      return lower_dtype(word_in(node, "a dtype, such as f32"));
+      return globals_.dtype(word_in(node, "a dtype, such as f32"));
     case AttributeForm::kReduceOp:
       return lower_reduce_op(word_in(node, "a reduction, such as sum"));
     case AttributeForm::kAxes:
@@ -267,6 +388,8 @@ Attribute CallLowering::attribute(const AttributeDef& def, const Node& node) con
         fail(node.location, "write over=(x, y) for several axes, or group=[...] for ranks");
       }
       return globals_.axes(tuple_items(node));
+    case AttributeForm::kString:
+      return equation_in(node);
     case AttributeForm::kScalar:
       if (is_real(node)) return exprs_.real(node);
       break;

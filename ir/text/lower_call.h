@@ -6,6 +6,7 @@
 
 #include "ir/ops/op_def.h"
 #include "ir/text/bindings.h"
+#include "ir/text/body_context.h"
 #include "ir/text/lower_expr.h"
 
 namespace shardproof::text {
@@ -14,13 +15,9 @@ namespace shardproof::text {
 // What a call may look like comes from its OpDef.
 class CallLowering final : public BodyValues {
  public:
-  CallLowering(const Globals& globals, Function& function, const Bindings& bindings);
+  CallLowering(const BodyContext& context, Position position, const Bindings& bindings);
 
-  // Where ops are added.
-  struct Position {
-    Region* region = nullptr;
-    bool in_batch = false;
-  };
+  const BodyContext& context() const { return context_; }
   Position& position() { return position_; }
   const ExprLowering& exprs() const { return exprs_; }
 
@@ -30,24 +27,29 @@ class CallLowering final : public BodyValues {
 
   // Whether the node is meant as a tensor rather than as a number.
   bool is_tensor(const syntax::Node& node) const;
-  // Returns nothing for an op without a result.
-  std::optional<ValueId> call(const syntax::Node& node);
+  std::vector<ValueId> call(const syntax::Node& node);
   // Gives `node` the type. That takes a kReshard where `node` calls reshard, or if `always`.
   ValueId with_type(const syntax::Node& node, TensorType type, bool always_reshard);
 
   ValueId let(Expr value, Location location);
   ValueId absent(ValueKind kind, std::string_view name, Location location);
+  ValueId emit(Op op, ValueKind kind = ValueKind::kTensor);
 
  private:
-  ValueId emit(Op op, ValueKind kind);
+  ValueId computed(const syntax::Node& node);
+  ValueId infix(const syntax::Node& node);
+  ValueId bundle(const syntax::Node& call);
+  std::vector<ValueId> call_op(const OpDef& def, const syntax::Node& node);
+  ValueId tensor_or_number(const syntax::Node& node);
   std::optional<ValueId> find_value(syntax::Name name, ValueKind kind);
   void require_allowed(const OpDef& def, const syntax::Node& call) const;
-  std::vector<ValueId> operands(const OpDef& def, const syntax::Node& call);
-  ValueId number_operand(const syntax::Node& node);
+  std::vector<ValueId> operands(const OpDef& def, const syntax::Node& call,
+                                std::span<const syntax::Node> written);
   Attribute attribute(const AttributeDef& def, const syntax::Node& node) const;
   std::vector<Expr> integer_list(std::string_view keyword, const syntax::Node& node) const;
   std::vector<Expr> pair_list(const syntax::Node& node) const;
 
+  const BodyContext& context_;
   const Globals& globals_;
   Function& function_;
   const Bindings& bindings_;

@@ -36,8 +36,7 @@ bool is_op_name(std::string_view name) {
   return std::ranges::find(defs, name, &OpDef::name) != defs.end();
 }
 
-void fail_unknown_call(const Node& call) {
-  std::vector<std::string_view> known;
+void fail_unknown_call(const Node& call, std::vector<std::string_view> known) {
   for (const OpDef& def : all_op_defs()) known.push_back(def.name);
   for (const IntegerFunction& function : kIntegerFunctions) known.push_back(function.name);
   fail(call.location, "unknown op {}{}", quoted(call.text), did_you_mean(call.text, known));
@@ -117,6 +116,8 @@ Expr ExprLowering::lower(const Node& node) const {
       return of_children(node.operation, node);
     case NodeKind::kDecimal:
       fail(node.location, "expected an integer, not the decimal {}", quoted(node.text));
+    case NodeKind::kString:
+      fail(node.location, "expected an integer, not a string");
     case NodeKind::kQualified:
       fail(node.location, "expected an integer, not a mesh axis; use coord() or extent()");
     default:
@@ -170,7 +171,7 @@ Expr ExprLowering::call(const Node& node) const {
     fail(node.location, "expected an integer, but {} gives a tensor", node.text);
   }
   const ExprKind kind = function->kind;
-  if (kind == ExprKind::kDim) return dim(node);
+  if (kind == ExprKind::kDim || kind == ExprKind::kNdim) return dim(kind, node);
   if (kind == ExprKind::kRankAt) return rank_at(node);
   if (kind != ExprKind::kCoord && kind != ExprKind::kExtent) {
     require_arguments(node, 2);
@@ -178,26 +179,42 @@ Expr ExprLowering::call(const Node& node) const {
   }
   if (kind == ExprKind::kCoord) require_place(Place::kPlan, node);
   require_arguments(node, 1);
-  MeshAxes axis = globals_.axis(node.children[0]);
-  const int64_t extent = globals_.module().meshes[axis.mesh].extent(axis.axes);
-  return Expr({.kind = kind,
-               .number = kind == ExprKind::kExtent ? extent : 0,
-               .axes = std::move(axis),
-               .location = node.location});
+  return along_axes(kind, node);
 }
 
-Expr ExprLowering::dim(const Node& node) const {
+// Several axes count as one, the first varying slowest.
+Expr ExprLowering::along_axes(ExprKind kind, const Node& node) const {
+  const MeshAxes named = globals_.axes(tuple_items(node.children[0]));
+  const auto along = [&](ExprKind what, size_t axis) {
+    return Expr({.kind = what,
+                 .number = what == ExprKind::kExtent
+                               ? globals_.module().meshes[named.mesh].extent(axis)
+                               : 0,
+                 .axes = {named.mesh, {axis}},
+                 .location = node.location});
+  };
+  Expr all = along(kind, named.axes[0]);
+  for (const size_t axis : std::span(named.axes).subspan(1)) {
+    all = Expr::apply(ExprKind::kMul, {all, along(ExprKind::kExtent, axis)}, node.location);
+    if (kind == ExprKind::kCoord)
+      all = Expr::apply(ExprKind::kAdd, {all, along(kind, axis)}, node.location);
+  }
+  return all;
+}
+
+Expr ExprLowering::dim(ExprKind kind, const Node& node) const {
   require_place(Place::kFunc, node);
-  require_arguments(node, 2);
+  require_arguments(node, kind == ExprKind::kDim ? 2 : 1);
   const Node& tensor = node.children[0];
-  if (may_be_skipped_ && tensor.kind == NodeKind::kCall) {
+  if (may_be_skipped_ && tensor.kind != NodeKind::kName && tensor.kind != NodeKind::kQualified) {
     fail(tensor.location, "a call cannot stand where it may be skipped; bind it to a name first");
   }
-  return Expr({.kind = ExprKind::kDim,
-               .number = body_->tensor(tensor),
-               .name = std::string(tensor.kind == NodeKind::kName ? tensor.text : ""),
-               .operands = {lower(node.children[1])},
-               .location = node.location});
+  ExprNode read{.kind = kind,
+                .number = body_->tensor(tensor),
+                .name = std::string(tensor.kind == NodeKind::kName ? tensor.text : ""),
+                .location = node.location};
+  if (kind == ExprKind::kDim) read.operands = {lower(node.children[1])};
+  return Expr(std::move(read));
 }
 
 Expr ExprLowering::rank_at(const Node& node) const {

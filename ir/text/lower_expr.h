@@ -48,7 +48,8 @@ class ExprLowering {
   Expr name(const syntax::Node& node) const;
   Expr look_up(const syntax::Node& node) const;
   Expr call(const syntax::Node& node) const;
-  Expr dim(const syntax::Node& node) const;
+  Expr along_axes(ExprKind kind, const syntax::Node& node) const;
+  Expr dim(ExprKind kind, const syntax::Node& node) const;
   Expr rank_at(const syntax::Node& node) const;
   Expr membership(const syntax::Node& node) const;
   Expr of_children(ExprKind kind, const syntax::Node& node) const;
@@ -61,6 +62,8 @@ class ExprLowering {
 };
 
 bool is_op_name(std::string_view name);
-[[noreturn]] void fail_unknown_call(const syntax::Node& call);
+// `known` are the names that could be called, besides those of ops.
+[[noreturn]] void fail_unknown_call(const syntax::Node& call,
+                                    std::vector<std::string_view> known = {});
 
 }  // namespace shardproof::text

@@ -22,7 +22,7 @@ class TypeLowering {
 
   TensorType lower() {
     type_.location = written_.dtype.location;
-    type_.dtype = lower_dtype(written_.dtype);
+    type_.dtype = globals_.dtype(written_.dtype);
     type_.mesh =
         written_.mesh ? globals_.mesh(*written_.mesh) : globals_.default_mesh(type_.location);
     is_used_.resize(mesh().axes().size());
@@ -104,12 +104,6 @@ class TypeLowering {
 };
 
 }  // namespace
-
-DType lower_dtype(syntax::Name name) {
-  if (const std::optional<DType> dtype = dtype_named(name.text)) return *dtype;
-  fail(name.location, "unknown dtype {}; the dtypes are f64, f32, bf16, f16, i64, i32 and bool",
-       quoted(name.text));
-}
 
 ReduceOp lower_reduce_op(syntax::Name name) {
   if (const std::optional<ReduceOp> op = reduce_op_named(name.text)) return *op;

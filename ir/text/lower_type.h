@@ -4,7 +4,6 @@
 
 namespace shardproof::text {
 
-DType lower_dtype(syntax::Name name);
 ReduceOp lower_reduce_op(syntax::Name name);
 
 // Checks all that does not depend on the value of a size. `body` is given for an annotation.

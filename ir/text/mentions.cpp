@@ -1,13 +1,17 @@
 #include "ir/text/mentions.h"
 
 #include <algorithm>
-#include <utility>
+#include <tuple>
 
 namespace shardproof::text {
 namespace {
 
+// All of an imported def stands at one call, so there its own places decide.
 bool is_before(Location left, Location right) {
-  return std::pair(left.line, left.column) < std::pair(right.line, right.column);
+  const auto key = [](Location place) {
+    return std::tuple(place.line, place.column, place.imported.line, place.imported.column);
+  };
+  return key(left) < key(right);
 }
 
 }  // namespace
@@ -23,12 +27,14 @@ void for_each_statement(const syntax::Block& block,
 Mentions::Mentions(const syntax::Block& body) {
   for_each_statement(body, [&](const syntax::Statement& statement) {
     for (const syntax::Node& value : statement.values) add(value);
+    if (!statement.field.text.empty())
+      add({.text = statement.name.text, .location = statement.location});
     if (!statement.name.text.empty()) binders_.push_back(&statement);
   });
 }
 
 void Mentions::add(const syntax::Node& node) {
-  if (node.kind == syntax::NodeKind::kName) {
+  if (node.kind == syntax::NodeKind::kName || node.kind == syntax::NodeKind::kQualified) {
     Location& last = last_read_[node.text];
     if (is_before(last, node.location)) last = node.location;
   }

@@ -44,11 +44,12 @@ struct IntegerFunction {
   ExprKind kind;
 };
 
-inline constexpr std::array<IntegerFunction, 7> kIntegerFunctions{{
+inline constexpr std::array<IntegerFunction, 8> kIntegerFunctions{{
     {"min", ExprKind::kMin},
     {"max", ExprKind::kMax},
     {"ceil_div", ExprKind::kCeilDiv},
     {"dim", ExprKind::kDim},
+    {"ndim", ExprKind::kNdim},
     {"coord", ExprKind::kCoord},
     {"extent", ExprKind::kExtent},
     {"rank_at", ExprKind::kRankAt},

@@ -6,8 +6,10 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "ir/expand/expand.h"
 #include "ir/limits.h"
 #include "ir/text/lower_body.h"
+#include "ir/text/lower_train.h"
 #include "ir/text/lower_type.h"
 
 namespace shardproof::text {
@@ -58,8 +60,13 @@ void require_alike(const std::vector<TensorType>& own, const std::vector<TensorT
 
 class ModuleLowering {
  public:
-  ModuleLowering(const syntax::File& file, const Overrides& overrides, ErrorList& errors)
-      : file_(file), overrides_(overrides), errors_(errors), globals_(file.has_gaps) {}
+  ModuleLowering(const Imports& imports, const Overrides& overrides, std::optional<DType> floats,
+                 ErrorList& errors)
+      : unit_(imports.main()),
+        file_(unit_.file),
+        overrides_(overrides),
+        errors_(errors),
+        globals_(file_.has_gaps || imports.has_gaps(), floats) {}
 
   Module lower() {
     for (const auto& global : file_.globals) {
@@ -83,6 +90,9 @@ class ModuleLowering {
     for (const syntax::Function& function : file_.functions) define(function);
     for (size_t i = 0; i < file_.functions.size(); ++i) errors_.attempt([&] { link_claim(i); });
     errors_.throw_if_any();
+    expand_all();
+    errors_.throw_if_any();
+    module().has_defs = !file_.defs.empty();
     return std::move(module());
   }
 
@@ -172,11 +182,10 @@ class ModuleLowering {
     const auto [entry, is_new] =
         functions_by_name_.try_emplace(written.name.text, module().functions.size());
     Function& function = module().functions.emplace_back(
-        Function{.view = written.is_plan ? View::kPlan : View::kFunc,
+        Function{.view = written.is_plan() ? View::kPlan : View::kFunc,
                  .name = std::string(written.name.text),
                  .location = written.name.location});
-    globals_.named_meshes().clear();
-    has_sound_types_.push_back(written.complete && lower_types(written, function));
+    has_sound_types_.push_back(false);
     if (!written.complete) return;
     errors_.attempt([&, first = entry->second, is_repeated = !is_new] {
       if (is_repeated) fail_declared_twice(written.name, module().functions[first].location);
@@ -184,12 +193,77 @@ class ModuleLowering {
     if (written.expectation) {
       errors_.attempt([&] { function.expectation = lower_expectation(*written.expectation); });
     }
-    // A mesh that only the `where` clause names does not run the body.
-    const std::set<size_t> in_types = globals_.named_meshes();
+    errors_.attempt([&] {
+      has_sound_types_.back() = lower_function(written, function, expand::Purpose::kMeaning);
+    });
+  }
+
+  // Returns whether the types are sound.
+  bool lower_function(const syntax::Function& written, Function& function,
+                      expand::Purpose purpose) {
     if (written.where) errors_.attempt([&] { function.where = sizes_.conjuncts(*written.where); });
-    globals_.named_meshes() = in_types;
-    lower_body(written, globals_, function, errors_, merges_);
+    // A mesh that only the `where` clause names does not run the body.
+    globals_.named_meshes().clear();
+    Opening opening;
+    bool are_sound = true;
+    if (written.kind == syntax::FunctionKind::kTrain) {
+      opening = lower_variables(written, globals_, errors_, function);
+    } else if (written.kind == syntax::FunctionKind::kStepPlan) {
+      opening = lower_variables(find_train(*written.implements), globals_, errors_, function);
+      function.training.reset();
+    } else {
+      are_sound = lower_types(written, function);
+      for (const syntax::Argument& argument : written.arguments) {
+        opening.arguments.push_back({std::string(argument.name.text), argument.name.location});
+      }
+    }
+    lower_body(written, opening, {shared_, function, unit_, function.view, purpose, written});
     function.named_meshes.assign(globals_.named_meshes().begin(), globals_.named_meshes().end());
+    return are_sound;
+  }
+
+  const syntax::Function& find_train(syntax::Name name) const {
+    for (const syntax::Function& function : file_.functions) {
+      if (function.name.text == name.text && function.kind == syntax::FunctionKind::kTrain)
+        return function;
+    }
+    if (file_.has_gaps) throw AlreadyReported();
+    fail(name.location, "no train is called {}; any other plan needs a signature",
+         quoted(name.text));
+  }
+
+  // Trains come first, since a plan for one takes the result types that expanding it settles.
+  void expand_all() {
+    for (const View view : {View::kFunc, View::kPlan}) {
+      for (size_t i = 0; i < file_.functions.size(); ++i) {
+        if (module().functions[i].view == view) errors_.attempt([&] { expand_function(i); });
+      }
+      errors_.throw_if_any();
+    }
+  }
+
+  void expand_function(size_t index) {
+    const syntax::Function& written = file_.functions[index];
+    Function& function = module().functions[index];
+    const Function* spec = module().spec_of(function);
+    const std::optional<Training>& training = (spec != nullptr ? *spec : function).training;
+    if (written.kind == syntax::FunctionKind::kStepPlan) function.result_types = spec->result_types;
+    if (spec != nullptr && spec->training) {
+      require_alike(function.argument_types, spec->argument_types, "argument", *written.implements);
+      require_alike(function.result_types, spec->result_types, "result", *written.implements);
+    }
+    if (!expand::needs_expanding(function)) return;
+    const auto expanded = [&](const Function& source, expand::Purpose purpose) {
+      return expand::expand(module(), source, purpose, training ? &*training : nullptr);
+    };
+    function = expanded(function, expand::Purpose::kMeaning);
+    if (function.view == View::kPlan) return;
+    Function distributed{.view = View::kFunc, .name = function.name, .location = function.location};
+    lower_function(written, distributed, expand::Purpose::kDistributed);
+    errors_.throw_if_any();
+    function.distributed =
+        std::make_shared<Function>(expanded(distributed, expand::Purpose::kDistributed));
+    function.where = distributed.where;
   }
 
   bool lower_types(const syntax::Function& written, Function& function) {
@@ -220,8 +294,8 @@ class ModuleLowering {
       fail(expectation->location, "{} is what plan {} must match; 'expect' belongs on the plan",
            quoted(name->text), quoted(plan.name));
     }
-    if (!has_sound_types_[*plan.implements]) return;
     const Function& spec = module().functions[*plan.implements];
+    if (!has_sound_types_[*plan.implements] || spec.training) return;
     require_alike(plan.argument_types, spec.argument_types, "argument", *name);
     require_alike(plan.result_types, spec.result_types, "result", *name);
   }
@@ -232,16 +306,17 @@ class ModuleLowering {
       if (file_.has_gaps) throw AlreadyReported();
       std::vector<std::string_view> funcs;
       for (const syntax::Function& function : file_.functions) {
-        if (!function.is_plan) funcs.push_back(function.name.text);
+        if (!function.is_plan()) funcs.push_back(function.name.text);
       }
       fail(name.location, "unknown func {}{}", quoted(name.text), did_you_mean(name.text, funcs));
     }
-    if (file_.functions[found->second].is_plan) {
+    if (file_.functions[found->second].is_plan()) {
       fail(name.location, "{} is a plan; only a func can be implemented", quoted(name.text));
     }
     return found->second;
   }
 
+  const Unit& unit_;
   const syntax::File& file_;
   const Overrides& overrides_;
   ErrorList& errors_;
@@ -251,7 +326,7 @@ class ModuleLowering {
   // One for each function.
   std::vector<bool> has_sound_types_;
   int64_t ranks_so_far_ = 0;
-  int64_t merges_ = 0;
+  FileContext shared_{globals_, errors_};
 };
 
 }  // namespace
@@ -259,10 +334,11 @@ class ModuleLowering {
 
 namespace shardproof {
 
-Module parse_module(const SourceFile& source, const Overrides& overrides) {
+Module parse_module(const SourceFile& source, const Overrides& overrides,
+                    std::optional<DType> floats) {
   text::ErrorList errors;
-  const text::syntax::File file = text::syntax::parse_file(source.text, errors);
-  return text::ModuleLowering(file, overrides, errors).lower();
+  const text::Imports imports(source, errors);
+  return text::ModuleLowering(imports, overrides, floats, errors).lower();
 }
 
 }  // namespace shardproof

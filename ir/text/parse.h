@@ -12,7 +12,9 @@ namespace shardproof {
 // Values from `--set`. One replaces a param or fixes a size; any other name is ignored.
 using Overrides = std::map<std::string, int64_t>;
 
-// Throws InputError with the first few errors.
-Module parse_module(const SourceFile& source, const Overrides& overrides = {});
+// Reads the files that it imports too. `floats` takes the place of every float dtype that is
+// written outside the library. Throws InputError with the first few errors.
+Module parse_module(const SourceFile& source, const Overrides& overrides = {},
+                    std::optional<DType> floats = std::nullopt);
 
 }  // namespace shardproof

@@ -120,9 +120,33 @@ class FunctionPrinter {
   }
 
   void block(const Region& region, const std::vector<Copy>& copies) {
-    for (const Op& op : region.ops) statement(op);
+    const std::span<const Op> ops = region.ops;
+    const size_t implied = implied_reshards(region);
+    for (const Op& op : ops.first(ops.size() - (implied > 0 ? implied + 1 : 0))) statement(op);
     flush();
+    if (implied > 0) {
+      std::vector<std::string> names;
+      for (const Op& op : ops.last(implied + 1).first(implied))
+        names.push_back(read(op.operands[0]));
+      line(fmt::format("return {}", fmt::join(names, ", ")));
+    }
     copy(copies);
+  }
+
+  // How many reshards stand right before a long return, if they are just those that it makes
+  // itself.
+  size_t implied_reshards(const Region& region) {
+    const size_t count = results_.size();
+    if (!ends_in_return(region) || count <= kNestedOperands || region.ops.size() <= count) return 0;
+    for (size_t i = 0; i < count; ++i) {
+      const Op& op = region.ops[region.ops.size() - 1 - count + i];
+      if (op.kind != OpKind::kReshard || op.results[0] != region.ops.back().operands[i] ||
+          names_.use_count(op.results[0]) > 1 ||
+          exprs_.type(op.get<TensorType>("type")) != results_[i]) {
+        return 0;
+      }
+    }
+    return count;
   }
 
   void nested_block(const Region& region, const std::vector<ValueId>& results) {
@@ -190,11 +214,7 @@ class FunctionPrinter {
       reads |= std::ranges::find(pending_, value, &Pending::value) != pending_.end();
     };
     std::ranges::for_each(op.operands, note);
-    for_each_expr(op, [&](const Expr& expr) {
-      for_each_node(expr, [&](const ExprNode& node) {
-        if (node.kind == ExprKind::kValue || node.kind == ExprKind::kDim) note(node.number);
-      });
-    });
+    for_each_read(op, note);
     return reads;
   }
 
@@ -202,7 +222,11 @@ class FunctionPrinter {
     const OpDef& def = op_def(op.kind);
     for (const AttributeDef& wanted : def.attributes) {
       const auto found = std::ranges::find(op.attributes, wanted.name, &NamedAttribute::name);
-      if (found != op.attributes.end()) arguments.push_back(keyword(wanted, found->value));
+      if (wanted.form == AttributeForm::kString) {
+        arguments.insert(arguments.begin(), '"' + op.get<std::string>(wanted.name) + '"');
+      } else if (found != op.attributes.end()) {
+        arguments.push_back(keyword(wanted, found->value));
+      }
     }
     return fmt::format("{}({})", def.name, fmt::join(arguments, ", "));
   }

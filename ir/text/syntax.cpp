@@ -9,8 +9,8 @@
 namespace shardproof::text::syntax {
 namespace {
 
-const std::vector<std::string_view> kDeclarationWords{"param",  "mesh", "size", "assume",
-                                                      "expect", "func", "plan"};
+const std::vector<std::string_view> kDeclarationWords{"param", "mesh", "size", "assume", "expect",
+                                                      "func",  "plan", "def",  "train",  "import"};
 
 class FileParser : ExpressionParser {
  public:
@@ -32,7 +32,8 @@ class FileParser : ExpressionParser {
   }
   // These words can name a value, but no statement has a second word right after one.
   bool at_function() const {
-    return (at("plan") || at("func") || at("expect")) && lookahead().kind == TokenKind::kName;
+    return (at("plan") || at("func") || at("def") || at("train") || at("expect")) &&
+           lookahead().kind == TokenKind::kName;
   }
 
   void skip_blank_lines() {
@@ -63,10 +64,12 @@ class FileParser : ExpressionParser {
       fail_unknown_declaration();
     }
     const Token keyword = take();
-    if (keyword.text == "plan" || keyword.text == "func") {
-      function(keyword.text == "plan");
+    if (keyword.text == "plan" || keyword.text == "func" || keyword.text == "train") {
+      function(file_.functions, keyword.text);
     } else {
       drop_expectation();
+      if (keyword.text == "def") function(file_.defs, keyword.text);
+      if (keyword.text == "import") imports();
       if (keyword.text == "mesh") mesh();
       if (keyword.text == "param" || keyword.text == "size") integers(keyword.text == "size");
       if (keyword.text == "assume") assumption(keyword.location);
@@ -80,7 +83,20 @@ class FileParser : ExpressionParser {
     expectation_.reset();
     const std::string hint = did_you_mean(token().text, kDeclarationWords);
     if (!hint.empty()) fail(token().location, "{} starts nothing{}", quoted(token().text), hint);
-    fail_expecting("param, mesh, size, assume, expect, func or plan");
+    fail_expecting("import, param, mesh, size, assume, expect, def, func, plan or train");
+  }
+
+  void imports() {
+    const bool had_gaps = std::exchange(file_.has_gaps, true);
+    do {
+      if (at(TokenKind::kString)) {
+        file_.imports.push_back(string());
+      } else {
+        const Name name = word("a library, such as nn, or a path in quotes");
+        file_.imports.push_back({.text = name.text, .location = name.location});
+      }
+    } while (accept(","));
+    file_.has_gaps = had_gaps || !at_line_end();
   }
 
   void integers(bool is_size) {
@@ -126,21 +142,89 @@ class FileParser : ExpressionParser {
     expectation_ = expected;
   }
 
-  void function(bool is_plan) {
-    Function& function = file_.functions.emplace_back(
-        Function{.is_plan = is_plan, .expectation = std::exchange(expectation_, std::nullopt)});
-    function.name = new_name(is_plan ? "the name of a plan" : "the name of a func");
+  void function(std::vector<Function>& functions, std::string_view keyword) {
+    Function& function =
+        functions.emplace_back(Function{.expectation = std::exchange(expectation_, std::nullopt)});
+    function.name = new_name(fmt::format("the name of a {}", keyword));
+    if (keyword == "def") function.kind = FunctionKind::kDef;
+    if (keyword == "train") function.kind = FunctionKind::kTrain;
+    if (keyword == "plan")
+      function.kind = at("implements") ? FunctionKind::kStepPlan : FunctionKind::kPlan;
     const size_t errors_before = errors_.count();
     function.complete = errors_.attempt([&] { signature(function); });
     while (!at("{") && !at_line_end()) take();
     if (!at("{")) throw AlreadyReported();
-    function.body = block(0);
+    function.body = block(0, function.kind == FunctionKind::kTrain ? &function : nullptr);
     function.end = last_brace_;
+    if (!lacks_brace_ && at("gradient")) errors_.attempt([&] { gradient(function); });
     body_was_broken_ = errors_.count() > errors_before;
     if (std::exchange(lacks_brace_, false)) throw AlreadyReported();
   }
 
+  void gradient(Function& function) {
+    Statement statement{.kind = StatementKind::kGradient, .location = take().location};
+    list("(", ")", [&] { statement.more_names.push_back(new_name("the name of a gradient")); });
+    statement.blocks.push_back(block(1));
+    statement.end = token().location;
+    if (function.kind != FunctionKind::kDef && function.kind != FunctionKind::kPlan) {
+      fail(statement.location, "only a def or a plan with a signature can have a gradient block");
+    }
+    function.body.push_back(std::move(statement));
+  }
+
   void signature(Function& function) {
+    if (function.kind == FunctionKind::kDef) {
+      list("(", ")", [&] { function.arguments.push_back(def_argument()); });
+    } else {
+      if (function.kind == FunctionKind::kFunc || function.kind == FunctionKind::kPlan)
+        types(function);
+      clauses(function);
+    }
+    if (!at("{")) fail_expecting("'{'");
+  }
+
+  Argument def_argument() {
+    Argument argument{new_name("the name of an argument")};
+    if (!accept(":")) {
+      if (at("=")) fail(token().location, "a default needs a kind, as in 'eps: real = 1e-6'");
+      return argument;
+    }
+    if (!at("int") && !at("real") && !at("axes")) {
+      fail(token().location,
+           "a def's tensors have no type; its other arguments are int, real or axes");
+    }
+    argument.kind = at("int")    ? ArgumentKind::kInteger
+                    : at("real") ? ArgumentKind::kReal
+                                 : ArgumentKind::kAxes;
+    take();
+    if (accept("=")) argument.fallback = expression();
+    return argument;
+  }
+
+  // Returns whether the line declares variables of a train.
+  bool variables(Function* train) {
+    if ((!at("input") && !at("weight") && !at("state")) || lookahead().kind != TokenKind::kName)
+      return false;
+    if (train == nullptr)
+      fail(token().location, "{} belongs in a train, outside its inner blocks",
+           quoted(token().text));
+    // Until the line has been read, any unknown name may be one of its own.
+    const bool had_gaps = std::exchange(file_.has_gaps, true);
+    Variable variable{word("a role")};
+    std::vector<Name> names;
+    do {
+      names.push_back(new_name("the name of a tensor"));
+    } while (accept(","));
+    if (accept(":")) variable.type = type();
+    if (!variable.type && variable.role.text != "state") fail_expecting("':' and a type");
+    if (accept("=")) variable.initializer = expression();
+    if (!at_line_end()) fail_expecting("the end of the line");
+    for (const Name& name : names) train->variables.emplace_back(variable).name = name;
+    file_.has_gaps = had_gaps;
+    return true;
+  }
+
+  void types(Function& function) {
     list("(", ")", [&] {
       const Name name = new_name("the name of an argument");
       if (!accept(":")) fail_expecting("':' and the argument's type");
@@ -152,6 +236,9 @@ class FileParser : ExpressionParser {
     } else {
       function.results.push_back(type());
     }
+  }
+
+  void clauses(Function& function) {
     while (at("where") || at("implements")) {
       const Token clause = take();
       if (clause.text == "where" ? function.where.has_value() : function.implements.has_value()) {
@@ -160,10 +247,10 @@ class FileParser : ExpressionParser {
       if (clause.text == "where") function.where = expression();
       if (clause.text == "implements") function.implements = word("the name of a func");
     }
-    if (!at("{")) fail_expecting("'{'");
   }
 
-  Block block(int depth) {
+  // `train` takes the variables that the block declares.
+  Block block(int depth, Function* train = nullptr) {
     const Location opened = token().location;
     expect("{");
     if (depth >= limits::kNesting) {
@@ -177,8 +264,14 @@ class FileParser : ExpressionParser {
         return statements;
       }
       Statement& next = statements.emplace_back(Statement{.location = token().location});
-      if (!errors_.attempt([&] { statement(next, depth); })) skip_statement(next, depth);
+      bool declares = false;
+      const auto read = [&] {
+        declares = variables(train);
+        if (!declares) statement(next, depth);
+      };
+      if (!errors_.attempt(read)) skip_statement(next, depth);
       next.end = token().location;
+      if (declares) statements.pop_back();
     }
     last_brace_ = take().location;
     return statements;
@@ -197,7 +290,9 @@ class FileParser : ExpressionParser {
   }
 
   void statement(Statement& statement, int depth) {
-    if (at(TokenKind::kName) && (lookahead().text == "=" || lookahead().text == ":")) {
+    const std::string_view second = lookahead().text;
+    if (at(TokenKind::kName) &&
+        (second == "=" || second == ":" || second == "," || second == ".")) {
       assignment(statement);
     } else if (accept("if")) {
       if (branches(statement, depth)) return;
@@ -225,7 +320,13 @@ class FileParser : ExpressionParser {
   void assignment(Statement& statement) {
     statement.kind = StatementKind::kAssign;
     statement.name = new_name("the name of a value");
-    if (accept(":")) statement.annotation = type();
+    if (accept(".")) {
+      statement.field = word("the name of a field");
+    } else if (accept(":")) {
+      statement.annotation = type();
+    } else {
+      while (accept(",")) statement.more_names.push_back(new_name("the name of a value"));
+    }
     expect("=");
     statement.values.push_back(expression());
   }

@@ -19,9 +19,10 @@ struct Name {
 
 enum class NodeKind : uint8_t {
   kName,
-  kQualified,  // `other.z`: `text` is the mesh and the child is the axis
+  kQualified,  // `other.z`: `text` is a mesh or a bundle, and the child an axis or a field
   kInteger,
   kDecimal,
+  kString,   // `text` has no quotes
   kCall,     // `text` is the callee; keyword arguments follow the others
   kKeyword,  // `text=child`; a qualified keyword is a second child
   kList,
@@ -70,7 +71,8 @@ enum class StatementKind : uint8_t {
   kIf,   // a block for each of `values`, then perhaps one for the `else`
   kFor,  // `values` are the bounds
   kBatch,
-  kBroken,  // has a syntax error; keeps the name and the blocks that could be read
+  kGradient,  // stands last in its function; `more_names` are the results' gradients
+  kBroken,    // has a syntax error; keeps the name and the blocks that could be read
 };
 
 struct Statement;
@@ -82,6 +84,10 @@ struct Statement {
   Location end;
   // What it binds, if anything.
   Name name;
+  // The rest of `a, b = ...`.
+  std::vector<Name> more_names;
+  // Of `name.field = ...`.
+  Name field;
   std::optional<Type> annotation;
   std::vector<Node> values;
   std::vector<Block> blocks;
@@ -107,9 +113,30 @@ struct Mesh {
   bool complete = false;
 };
 
+enum class ArgumentKind : uint8_t { kTensor, kInteger, kReal, kAxes };
+
+// That of a func or plan has a type. That of a def has a kind, and perhaps a default.
 struct Argument {
   Name name;
   Type type;
+  ArgumentKind kind = ArgumentKind::kTensor;
+  std::optional<Node> fallback;
+};
+
+// `input`, `weight` or `state` in a train.
+struct Variable {
+  Name role;
+  Name name;
+  std::optional<Type> type;
+  std::optional<Node> initializer;
+};
+
+enum class FunctionKind : uint8_t {
+  kFunc,
+  kPlan,
+  kDef,
+  kTrain,
+  kStepPlan,  // `plan p implements t`, which takes its signature from the train
 };
 
 struct Expectation {
@@ -118,10 +145,11 @@ struct Expectation {
 };
 
 struct Function {
-  bool is_plan = false;
+  FunctionKind kind = FunctionKind::kFunc;
   Name name;
   std::optional<Expectation> expectation;
   std::vector<Argument> arguments;
+  std::vector<Variable> variables;
   std::vector<Type> results;
   std::optional<Node> where;
   std::optional<Name> implements;
@@ -129,13 +157,18 @@ struct Function {
   // Of the closing brace.
   Location end;
   bool complete = false;
+
+  bool is_plan() const { return kind == FunctionKind::kPlan || kind == FunctionKind::kStepPlan; }
 };
 
 struct File {
+  // A name for a file of the library, or a string for a path.
+  std::vector<Node> imports;
   // In file order, since each may use those above it.
   std::vector<std::variant<Integer, Mesh>> globals;
   std::vector<Node> assumptions;
   std::vector<Function> functions;
+  std::vector<Function> defs;
   // Whether lines were skipped that may have declared something.
   bool has_gaps = false;
 };

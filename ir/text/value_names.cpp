@@ -43,15 +43,10 @@ void ValueNames::survey(const Region& region) {
     ++facts_[value].uses;
     facts_[value].last_use_step = step_;
   };
-  const std::function<void(const ExprNode&)> use_in_node = [&](const ExprNode& node) {
-    if (node.kind == ExprKind::kValue || node.kind == ExprKind::kDim) {
-      use(static_cast<ValueId>(node.number));
-    }
-  };
   for (const Op& op : region.ops) {
     ++step_;
     std::ranges::for_each(op.operands, use);
-    for_each_expr(op, [&](const Expr& expr) { for_each_node(expr, use_in_node); });
+    for_each_read(op, use);
     for (const ValueId result : op.results) {
       facts_[result].definition = &op;
       facts_[result].definition_step = step_;

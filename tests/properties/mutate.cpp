@@ -220,7 +220,8 @@ class Mutator {
 
   bool change(DType& dtype) { return replace(dtype, static_cast<DType>(below(6))); }
   bool change(ReduceOp& op) { return replace(op, static_cast<ReduceOp>(below(5))); }
-  static bool change(TensorType& /*type*/) { return false; }
+  // Types and names stay.
+  static bool change(const auto& /*other*/) { return false; }
 
   bool change(MeshAxes& group) {
     if (group.axes.size() > 1 && below(2) == 0) {

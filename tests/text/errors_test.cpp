@@ -95,7 +95,7 @@ TEST_CASE("syntax errors in declarations") {
   check_all(declared,
             {
                 {"$sise M = 3\nassume M > 1", "did you mean 'size'?"},
-                {"$b = 3", "expected param, mesh, size"},
+                {"$b = 3", "expected import, param, mesh, size"},
                 {"size M$", "'=' and a default value"},
                 {"param Q$\nmesh n = [w=Q]", "'=' and a value"},
                 {"mesh n = [$2, 2]", "such as 'x=2'"},
@@ -209,7 +209,7 @@ TEST_CASE("errors in names and integers") {
                 {"let n = 1 + $pad(a, dim=0)", "pad gives a tensor"},
                 {"let n = 1\nreturn $n", "'n' is an integer"},
                 {"return $3", "expected a tensor, not a number"},
-                {"b = a $+ a", "'+' is for integers"},
+                {"b = a $% a", "is for integers and conditions"},
                 {"b = concat($[a, a], dim=0)", "without brackets"},
                 {"if rank == 0 { let v = 1 } else { v = a }\nreturn $v", "an integer on one path"},
                 {"let v = 1\nfor i in 0..2 { let n = $v\n v = a }", "an integer on one path"},

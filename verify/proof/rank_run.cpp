@@ -23,14 +23,6 @@ struct Absent {};
 struct Unmerged {};
 using Bound = std::variant<Absent, Unmerged, Term, const Number*, const Tensor*>;
 
-bool contains_return(const Op& op) {
-  bool found = false;
-  for (const Region& region : op.regions) {
-    for_each_op(region, [&](const Op& inner) { found |= inner.kind == OpKind::kReturn; });
-  }
-  return found;
-}
-
 class Runner : public InquiryScope {
  public:
   Runner(Inquiry& inquiry, const Function& function, RankRun& run, RunOptions options)
@@ -200,8 +192,7 @@ class Runner : public InquiryScope {
 
   void branch(const Op& op) {
     Formula taken = condition(op.get<Expr>("condition"));
-    if (taken.predicate() != nullptr && options_.merged_branches != nullptr &&
-        !contains_return(op)) {
+    if (taken.predicate() != nullptr && options_.merged_branches != nullptr && !holds_return(op)) {
       Paths& paths = inquiry().paths();
       if (paths.proves(implies(guard_, taken))) {
         taken = true;

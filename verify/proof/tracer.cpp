@@ -1,6 +1,10 @@
 #include "verify/proof/tracer.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "ir/ops/op_def.h"
 
 namespace shardproof::proof {
 namespace {
@@ -68,6 +72,14 @@ const Tensor* Tracer::moved_from(const Tensor& tensor, Index& index) {
                  : nullptr;
     case OpKind::kConcat:
       return concatenated_from(shortest_prefix(tensor, index[call.dim]), index);
+    case OpKind::kUpdateSlice: {
+      const Term within_piece = index[call.dim] - call.offset;
+      const bool is_replaced =
+          paths_.decide(less_equal(0, within_piece)) &&
+          paths_.decide(less(within_piece, tensor.operands[1]->type().shape[call.dim]));
+      if (is_replaced) index[call.dim] = within_piece;
+      return tensor.operands[is_replaced ? 1 : 0];
+    }
     case OpKind::kReshape:
       index = reshaped(index, call.result.shape, operand->type().shape);
       return operand;
@@ -192,7 +204,11 @@ Traced Tracer::computed_by(const Tensor& tensor, const Index& index) {
     case OpKind::kMinimum:
       return binary(tensor, index);
     default:
-      inquiry_.abandon(tensor.call.op->location, "the checker has no rule for this op");
+      inquiry_.abandon(
+          tensor.call.op->location,
+          fmt::format(
+              "the checker has no rule for the values of {}; `run` and `parity` compare them",
+              op_def(tensor.call.op->kind).name));
   }
 }
 

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "verify/report/parity_result.h"
 #include "verify/report/views.h"
 
 namespace shardproof::report {
@@ -62,22 +63,79 @@ Json claim_json(const std::string& path, const ClaimResult& claim) {
   return json;
 }
 
-}  // namespace
+Json difference_json(const parity::Difference& difference) {
+  Json json{{"step", difference.step}, {"tensor", difference.tensor}};
+  if (difference.rank) json["rank"] = *difference.rank;
+  json.update({{"index", difference.index},
+               {"wanted", difference.wanted},
+               {"actual", difference.actual},
+               {"error", difference.gap.error},
+               {"tolerance", difference.gap.tolerance},
+               {"pattern", difference.pattern},
+               {"others", difference.others}});
+  return json;
+}
 
-std::string to_json(const std::vector<FileResult>& files, const std::string& program) {
+Json claim_json(const std::string& path, const ParityResult& result) {
+  const parity::Verdict& verdict = result.verdict;
+  Json json{{"file", path},
+            {"name", result.name},
+            {"verdict", name_of(verdict.outcome)},
+            {"line", result.blamed().line},
+            {"column", result.blamed().column},
+            {"ok", result.standing() == Standing::kHolds},
+            {"set", result.settings},
+            {"ranks", result.ranks},
+            {"seed", result.seed},
+            {"dtype", name_of(result.dtype)},
+            {"steps", verdict.steps.size()},
+            {"loss", Json::array()},
+            {"baseline_loss", Json::array()},
+            {"tensors", Json::array()},
+            {"lost_in_rounding", verdict.lost_in_rounding},
+            {"command", result.command}};
+  for (const parity::StepRecord& step : verdict.steps) {
+    json["loss"].push_back(step.loss);
+    json["baseline_loss"].push_back(step.baseline_loss);
+    if (step.outside_loss) json["outside_loss"].push_back(*step.outside_loss);
+  }
+  for (const parity::TensorRecord& tensor : verdict.tensors) {
+    json["tensors"].push_back({{"name", tensor.name},
+                               {"step", tensor.step},
+                               {"error", tensor.gap.error},
+                               {"tolerance", tensor.gap.tolerance}});
+  }
+  if (verdict.outcome == parity::Outcome::kUnknown) json["reason"] = verdict.reason;
+  if (verdict.outcome != parity::Outcome::kMismatch) return json;
+  json["kind"] = name_of(verdict.fault ? verdict.fault->kind : FaultKind::kWrongValue);
+  json["message"] = result.message;
+  if (verdict.difference) json["difference"] = difference_json(*verdict.difference);
+  return json;
+}
+
+template <class Result>
+Json envelope(const std::vector<FileOf<Result>>& files) {
   Json json{{"version", kFormatVersion}, {"results", Json::array()}, {"errors", Json::array()}};
-  for (const FileResult& file : files) {
-    for (const ClaimResult& claim : file.claims)
-      json["results"].push_back(claim_json(file.path, claim));
+  for (const FileOf<Result>& file : files) {
+    for (const Result& claim : file.claims) json["results"].push_back(claim_json(file.path, claim));
     for (const FileError& error : file.errors) {
       Json entry{{"file", file.path}};
       entry.update(diagnostic_json(error.diagnostic));
       json["errors"].push_back(std::move(entry));
     }
   }
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(const std::vector<FileResult>& files, const std::string& program) {
+  Json json = envelope(files);
   if (!program.empty()) json["program"] = program;
   return dump(json) + "\n";
 }
+
+std::string to_json(const std::vector<ParityFile>& files) { return dump(envelope(files)) + "\n"; }
 
 std::string valid_utf8(const std::string& text) {
   return Json::parse(dump(text)).get<std::string>();

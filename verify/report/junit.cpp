@@ -3,6 +3,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "verify/report/parity_result.h"
 #include "verify/report/views.h"
 
 namespace shardproof::report {
@@ -29,7 +30,8 @@ void add_problem(pugi::xml_node test, const char* element, const std::string& me
   problem.text() = valid_utf8(body).c_str();
 }
 
-void add_claim(pugi::xml_node suite, const std::string& path, const ClaimResult& claim,
+template <class Result>
+void add_claim(pugi::xml_node suite, const std::string& path, const Result& claim,
                bool allow_unknown) {
   pugi::xml_node test = add_case(suite, path, claim.title(), claim.blamed());
   set(test, "time", fmt::format("{:.3f}", claim.seconds));
@@ -50,19 +52,19 @@ void add_counts(pugi::xml_node node) {
   node.append_attribute("skipped") = node.select_nodes(".//skipped").size();
 }
 
-}  // namespace
-
-std::string to_junit(const std::vector<FileResult>& files, bool allow_unknown) {
+template <class Result>
+std::string document_of(const std::string& name, const std::vector<FileOf<Result>>& files,
+                        bool allow_unknown) {
   pugi::xml_document document;
   pugi::xml_node root = document.append_child("testsuites");
-  set(root, "name", "shardproof verify");
-  for (const FileResult& file : files) {
+  set(root, "name", name);
+  for (const FileOf<Result>& file : files) {
     const pugi::xml_node suite = root.append_child("testsuite");
     set(suite, "name", file.path);
-    for (const ClaimResult& claim : file.claims) add_claim(suite, file.path, claim, allow_unknown);
+    for (const Result& claim : file.claims) add_claim(suite, file.path, claim, allow_unknown);
     for (const auto& [diagnostic, rendered] : file.errors) {
-      const std::string name = fmt::format("input at line {}", diagnostic.location.line);
-      add_problem(add_case(suite, file.path, name, diagnostic.location), "error",
+      const std::string title = fmt::format("input at line {}", diagnostic.location.line);
+      add_problem(add_case(suite, file.path, title, diagnostic.location), "error",
                   diagnostic.message, rendered);
     }
     add_counts(suite);
@@ -71,6 +73,16 @@ std::string to_junit(const std::vector<FileResult>& files, bool allow_unknown) {
   std::ostringstream text;
   document.save(text, "  ", pugi::format_default | pugi::format_skip_control_chars);
   return text.str();
+}
+
+}  // namespace
+
+std::string to_junit(const std::vector<FileResult>& files, bool allow_unknown) {
+  return document_of("shardproof verify", files, allow_unknown);
+}
+
+std::string to_junit(const std::vector<ParityFile>& files, bool allow_unknown) {
+  return document_of("shardproof parity", files, allow_unknown);
 }
 
 }  // namespace shardproof::report

@@ -50,21 +50,27 @@ std::string coverage(const Module& module, const Function& function,
 }
 
 std::string run_command(const std::string& path, const ClaimResult& result) {
-  std::vector<std::string> words{"shardproof", "run", path.starts_with('-') ? "./" + path : path,
-                                 "--name", result.name};
   Overrides settings = result.settings;
   settings.insert(result.sizes.begin(), result.sizes.end());
-  for (const auto& [name, value] : settings) {
-    words.emplace_back("--set");
-    words.push_back(fmt::format("{}={}", name, value));
-  }
-  std::ranges::copy(sim::replay_flags(result.verdict.counterexample->finding),
-                    std::back_inserter(words));
-  std::ranges::transform(words, words.begin(), shell_word);
-  return fmt::format("{}", fmt::join(words, " "));
+  return command_line("run", path, result.name, settings,
+                      sim::replay_flags(result.verdict.counterexample->finding));
 }
 
 }  // namespace
+
+std::string command_line(const std::string& command, const std::string& path,
+                         const std::string& name, const Overrides& settings,
+                         const std::vector<std::string>& more) {
+  std::vector<std::string> words{"shardproof", command, path.starts_with('-') ? "./" + path : path,
+                                 "--name", name};
+  for (const auto& [setting, value] : settings) {
+    words.emplace_back("--set");
+    words.push_back(fmt::format("{}={}", setting, value));
+  }
+  words.insert(words.end(), more.begin(), more.end());
+  std::ranges::transform(words, words.begin(), shell_word);
+  return fmt::format("{}", fmt::join(words, " "));
+}
 
 Standing ClaimResult::standing() const {
   if (verdict.outcome == proof::Outcome::kUnknown) return Standing::kUndecided;
@@ -81,7 +87,7 @@ Location ClaimResult::blamed() const {
   return place.line > 0 ? place : location;
 }
 
-std::string ClaimResult::title() const {
+std::string title_of(const std::string& name, const Overrides& settings) {
   std::vector<std::string> parts;
   for (const auto& [setting, value] : settings)
     parts.push_back(fmt::format("{}={}", setting, value));
@@ -108,15 +114,6 @@ ClaimResult describe(const SourceFile& source, const Module& module, const Funct
     result.command = run_command(source.path, result);
   }
   return result;
-}
-
-Standing worst_standing(const std::vector<FileResult>& files) {
-  Standing worst = Standing::kHolds;
-  for (const FileResult& file : files) {
-    if (!file.errors.empty()) return Standing::kBadInput;
-    for (const ClaimResult& claim : file.claims) worst = std::max(worst, claim.standing());
-  }
-  return worst;
 }
 
 std::string_view name_of(proof::Outcome outcome) {

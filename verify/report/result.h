@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,6 +16,9 @@ namespace shardproof::report {
 
 // In order of precedence for the exit status, the last foremost.
 enum class Standing : uint8_t { kHolds, kUndecided, kFails, kBadInput };
+
+// The name, with the settings if there are any.
+std::string title_of(const std::string& name, const Overrides& settings);
 
 struct ClaimResult {
   std::string name;
@@ -36,8 +40,7 @@ struct ClaimResult {
   Standing standing() const;
   // The fault's line, or that of the reason for `unknown`, or else the claim's own.
   Location blamed() const;
-  // The name, with the settings if there are any.
-  std::string title() const;
+  std::string title() const { return title_of(name, settings); }
 };
 
 struct FileError {
@@ -45,16 +48,31 @@ struct FileError {
   std::string rendered;
 };
 
-struct FileResult {
+template <class Result>
+struct FileOf {
   std::string path;
-  std::vector<ClaimResult> claims;
+  std::vector<Result> claims;
   std::vector<FileError> errors;
 };
+using FileResult = FileOf<ClaimResult>;
 
 ClaimResult describe(const SourceFile& source, const Module& module, const Function& function,
                      const Overrides& settings, proof::Verdict verdict);
 
-Standing worst_standing(const std::vector<FileResult>& files);
+template <class Result>
+Standing worst_standing(const std::vector<FileOf<Result>>& files) {
+  Standing worst = Standing::kHolds;
+  for (const FileOf<Result>& file : files) {
+    if (!file.errors.empty()) return Standing::kBadInput;
+    for (const Result& claim : file.claims) worst = std::max(worst, claim.standing());
+  }
+  return worst;
+}
+
+// A command line for a shell: the program, `command`, the path, `--set` flags, then `more`.
+std::string command_line(const std::string& command, const std::string& path,
+                         const std::string& name, const Overrides& settings,
+                         const std::vector<std::string>& more);
 std::string_view name_of(proof::Outcome outcome);
 
 }  // namespace shardproof::report

@@ -8,14 +8,6 @@
 namespace shardproof::report {
 namespace {
 
-std::string indented(const std::string& text) {
-  std::string result;
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);)
-    result += line.empty() ? "\n" : "  " + line + "\n";
-  return result;
-}
-
 std::string refutation(const ClaimResult& claim) {
   const proof::Counterexample& found = *claim.verdict.counterexample;
   std::vector<std::string> sizes;
@@ -42,6 +34,14 @@ std::string detail(const ClaimResult& claim) {
 }
 
 }  // namespace
+
+std::string indented(const std::string& text) {
+  std::string result;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);)
+    result += line.empty() ? "\n" : "  " + line + "\n";
+  return result;
+}
 
 std::string headline(const std::string& path, const ClaimResult& claim) {
   return fmt::format("{:<7}  {}:{} {}: {}", name_of(claim.verdict.outcome), path,

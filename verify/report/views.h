@@ -18,6 +18,8 @@ std::string to_json(const std::vector<FileResult>& files, const std::string& pro
 // With `allow_unknown`, an undecided claim is a skipped test and not an error.
 std::string to_junit(const std::vector<FileResult>& files, bool allow_unknown);
 
+// Each line two spaces in.
+std::string indented(const std::string& text);
 // Users' text with whatever is not UTF-8 replaced.
 std::string valid_utf8(const std::string& text);
 

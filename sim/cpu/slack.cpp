@@ -1,13 +1,19 @@
-#include "sim/cpu_arithmetic.h"
+#include "sim/cpu/slack.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "sim/cpu_device.h"
+#include "sim/cpu/tensor.h"
 #include "sim/exact.h"
 
-namespace shardproof::sim {
+namespace shardproof::sim::cpu {
 namespace {
+
+// The slack of rounding to `value`.
+double rounding_slack(double value, DType dtype) {
+  // Below the smallest normal number, the steps stop shrinking.
+  return std::max(std::abs(value), std::ldexp(1, 1 - max_exponent(dtype)));
+}
 
 struct Rounded {
   double value = 0;
@@ -29,10 +35,8 @@ std::vector<Operand> operands_of(const Kernel& kernel) {
   std::vector<Operand> operands;
   for (const Tensor& tensor : kernel.operands) operands.push_back({&CpuTensor::of(tensor)});
   if (kernel.scalar_operand) {
-    // A number keeps its precision: 100000 divides an f16 tensor, though it is no f16.
-    const DType dtype = is_float(kernel.result.dtype) ? DType::kF64 : kernel.result.dtype;
     operands.insert(operands.begin() + static_cast<ptrdiff_t>(*kernel.scalar_operand),
-                    {.number = cell_of(exact_of(kernel.scalar, dtype), dtype)});
+                    {.number = cell_of(kernel.scalar, DType::kF64)});
   }
   return operands;
 }
@@ -55,7 +59,6 @@ Rounded before_rounding(Combiner combiner, Rounded left, Rounded right) {
 
 Rounded combine_reals(Combiner combiner, Rounded left, Rounded right, DType dtype) {
   const double inherited = std::max(left.slack, right.slack);
-  // Unlike NCCL's, a maximum keeps NaN, so that junk cannot hide in one.
   if (std::isnan(left.value) || std::isnan(right.value)) return {std::nan(""), inherited};
   const bool chooses = combiner == Combiner::kMax || combiner == Combiner::kMin;
   const bool takes_right = (left.value < right.value) == (combiner == Combiner::kMax);
@@ -68,26 +71,6 @@ Rounded combine_reals(Combiner combiner, Rounded left, Rounded right, DType dtyp
   return {value, std::isnan(slack) ? HUGE_VAL : slack};
 }
 
-int64_t combine_integers(Combiner combiner, int64_t left, int64_t right, uint64_t garbage) {
-  const auto left_bits = static_cast<uint64_t>(left);
-  const auto right_bits = static_cast<uint64_t>(right);
-  switch (combiner) {
-    case Combiner::kSub:
-      return static_cast<int64_t>(left_bits - right_bits);
-    case Combiner::kMul:
-      return static_cast<int64_t>(left_bits * right_bits);
-    case Combiner::kDiv:
-      if (right == 0) return static_cast<int64_t>(mix(garbage, left_bits));
-      return right == -1 ? static_cast<int64_t>(0 - left_bits) : left / right;
-    case Combiner::kMax:
-      return std::max(left, right);
-    case Combiner::kMin:
-      return std::min(left, right);
-    default:
-      return static_cast<int64_t>(left_bits + right_bits);
-  }
-}
-
 Rounded fold_reals(Combiner combiner, const std::vector<Operand>& operands, int64_t element,
                    DType dtype) {
   Rounded total = operands[0].real_at(element);
@@ -98,34 +81,40 @@ Rounded fold_reals(Combiner combiner, const std::vector<Operand>& operands, int6
   return combine_reals(Combiner::kDiv, total, {static_cast<double>(operands.size())}, dtype);
 }
 
-}  // namespace
-
-double rounding_slack(double value, DType dtype) {
-  // Below the smallest normal number, the steps stop shrinking.
-  return std::max(std::abs(value), std::ldexp(1, 1 - max_exponent(dtype)));
+// Two values that differ by rounding alone can lie a whole step of the new dtype apart afterwards.
+double slack_after_cast(const CpuTensor& operand, const HostTensor& result) {
+  if (operand.slack == 0 || fits_in(operand.type.dtype, result.dtype())) return operand.slack;
+  if (!is_float(result.dtype())) return HUGE_VAL;
+  double step = 0;
+  for (int64_t i = 0; i < result.count(); ++i) {
+    if (!std::isfinite(runtime::as_double(operand.host.at(i)))) continue;
+    step = std::max(step, rounding_slack(runtime::as_double(result.at(i)), result.dtype()));
+  }
+  return operand.slack + step;
 }
 
-double combine_into(HostTensor& result, const Kernel& kernel, uint64_t garbage) {
-  const std::vector<Operand> operands = operands_of(kernel);
+}  // namespace
+
+double slack_of(const Kernel& kernel, const HostTensor& result) {
+  if (result.count() == 0) return 0;
+  if (kernel.is_for_model_op()) return HUGE_VAL;
+  if (kernel.kind == KernelKind::kCast)
+    return slack_after_cast(CpuTensor::of(kernel.operands[0]), result);
+  if (kernel.kind == KernelKind::kFill) {
+    const bool is_exact = same(exact_of(result.at(0)), exact_of(kernel.scalar, result.dtype()));
+    return is_exact ? 0 : rounding_slack(runtime::as_double(result.at(0)), result.dtype());
+  }
   double slack = 0;
-  if (is_float(result.dtype())) {
-    for (int64_t element = 0; element < result.count(); ++element) {
-      const Rounded total = fold_reals(kernel.combiner, operands, element, result.dtype());
-      result.set(element, total.value);
-      slack = std::max(slack, total.slack);
-    }
+  if (kernel.kind != KernelKind::kCombine || !is_float(result.dtype())) {
+    for (const Tensor& operand : kernel.operands)
+      slack = std::max(slack, CpuTensor::of(operand).slack);
     return slack;
   }
-  for (int64_t element = 0; element < result.count(); ++element) {
-    int64_t total = std::get<int64_t>(operands[0].at(element));
-    for (size_t i = 1; i < operands.size(); ++i) {
-      total = combine_integers(kernel.combiner, total, std::get<int64_t>(operands[i].at(element)),
-                               garbage);
-    }
-    result.set(element, total);
+  const std::vector<Operand> operands = operands_of(kernel);
+  for (int64_t element = 0; element < result.count() && !std::isinf(slack); ++element) {
+    slack = std::max(slack, fold_reals(kernel.combiner, operands, element, result.dtype()).slack);
   }
-  for (const Tensor& tensor : kernel.operands) slack = std::max(slack, CpuTensor::of(tensor).slack);
   return slack;
 }
 
-}  // namespace shardproof::sim
+}  // namespace shardproof::sim::cpu

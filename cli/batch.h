@@ -1,0 +1,114 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <functional>
+#include <future>
+#include <thread>
+
+#include "cli/inputs.h"
+#include "cli/progress.h"
+#include "cli/sweep.h"
+
+namespace shardproof::cli {
+
+inline int64_t default_jobs() { return std::max(1U, std::thread::hardware_concurrency()); }
+
+// Checks the files under some paths, several at once. Results are shown as they come, but always in
+// the order of the files.
+template <class Result>
+struct Batch {
+  using File = report::FileOf<Result>;
+
+  std::function<Checked<Result>(const SourceFile&)> check;
+  // What each path must hold.
+  std::string wanted;
+  int64_t jobs = 1;
+  bool shows_results = true;
+  Progress* progress = nullptr;
+
+  std::vector<File> run(const std::vector<std::string>& paths,
+                        const std::vector<Overrides>& combinations) const {
+    constexpr int64_t kMostJobs = 256;
+    if (jobs < 1) throw InputError("--jobs must be at least 1");
+    std::vector<Task> tasks;
+    std::vector<Futures> by_path;
+    for (const std::string& path : paths) by_path.push_back(add_tasks(path, tasks));
+    if (progress != nullptr) progress->set_files(std::ssize(tasks));
+    std::atomic<size_t> next = 0;
+    std::vector<std::jthread> workers;
+    while (std::ssize(workers) < std::min({jobs, std::ssize(tasks), kMostJobs})) {
+      workers.emplace_back([&] {
+        for (size_t task = next++; task < tasks.size(); task = next++) tasks[task]();
+      });
+    }
+    std::vector<File> results;
+    Overrides unknown = combinations.front();
+    for (size_t i = 0; i < paths.size(); ++i) collect(paths[i], by_path[i], unknown, results);
+    for (const auto& [name, value] : unknown)
+      show(results.emplace_back(failed("--set", "no file has a param or size called " + name)));
+    return results;
+  }
+
+ private:
+  using Task = std::packaged_task<Checked<Result>()>;
+  using Futures = std::vector<std::future<Checked<Result>>>;
+
+  static File failed(const std::string& path, const std::string& message, Location location = {}) {
+    return {.path = path,
+            .errors = {{{location, message}, render({.path = path}, {location, message})}}};
+  }
+
+  Checked<Result> check_file(const std::string& path) const {
+    Checked<Result> checked{{.path = path}};
+    SourceFile source{.path = path};
+    if (recording_errors(source, checked.result.errors, [&] { source = read_source(path); }))
+      checked = check(source);
+    if (progress != nullptr) progress->finish_file();
+    return checked;
+  }
+
+  Futures add_tasks(const std::string& path, std::vector<Task>& tasks) const {
+    Futures futures;
+    const auto add = [&](auto work) {
+      futures.push_back(tasks.emplace_back(std::move(work)).get_future());
+    };
+    try {
+      for (const std::string& file : shard_files(path))
+        add([this, file] { return check_file(file); });
+    } catch (const InputError& error) {
+      add([result = failed(path, error.what())] { return Checked<Result>{result}; });
+    }
+    return futures;
+  }
+
+  void collect(const std::string& path, Futures& futures, Overrides& unknown,
+               std::vector<File>& results) const {
+    const size_t before = results.size();
+    for (auto& future : futures) {
+      while (progress != nullptr &&
+             future.wait_for(Progress::kInterval) != std::future_status::ready)
+        progress->draw();
+      Checked<Result> checked = future.get();
+      std::erase_if(unknown, [&](const auto& setting) {
+        return !checked.unknown_names.contains(setting.first);
+      });
+      if (!checked.result.claims.empty() || !checked.result.errors.empty())
+        show(results.emplace_back(std::move(checked.result)));
+    }
+    if (results.size() == before)
+      show(results.emplace_back(failed(path, "nothing to check: there is no " + wanted, {1, 1})));
+  }
+
+  void show(const File& file) const {
+    if (progress != nullptr) progress->erase();
+    for (const report::FileError& error : file.errors) fmt::print(stderr, "{}", error.rendered);
+    if (!shows_results) return;
+    for (const Result& claim : file.claims) fmt::print("{}", to_text(file.path, claim));
+    std::fflush(stdout);
+  }
+};
+
+}  // namespace shardproof::cli

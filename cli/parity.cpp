@@ -1,0 +1,106 @@
+// `shardproof parity`: trains sharded and unsharded, and compares.
+#include "verify/parity/parity.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "cli/batch.h"
+#include "cli/parity_file.h"
+#include "ir/limits.h"
+
+namespace shardproof::cli {
+namespace {
+
+void require_folder_name(const std::string& flag, const std::string& path) {
+  if (path.empty()) throw InputError(flag + ": the path is empty");
+}
+
+class ParityCommand final : public Command {
+ public:
+  Usage usage() override {
+    return {
+        "parity",
+        "Train each model sharded and unsharded, and compare every tensor",
+        "shardproof parity cases/dense/llama_tp.shard --dtype bf16 --report parity.html",
+        {{"PATH", &paths_, ".shard files, or folders to search for them", "", true},
+         {"--name", &options_.name, "Only this train, or this plan for one", "NAME"},
+         {"--set", &settings_, "Fix a param or a size; a list gives a result for each",
+          "NAME=N,..."},
+         {"--steps", &options_.steps, "Training steps (default 20)", "N"},
+         {"--seed", &seed_, "Choose the generated weights and batches (default 0)", "S"},
+         {"--dtype", &dtype_, "Replace every float dtype: f64, f32, bf16 or f16", "DTYPE"},
+         {"--input", &options_.inputs,
+          "A tensor from .npy or .safetensors, or all of a .safetensors", "[NAME=]FILE"},
+         {"--export", &options_.export_folder, "Write the first weights and the batches", "DIR",
+          false, require_output_path},
+         {"--against", &options_.against_folder,
+          "Also compare the losses and gradients saved there", "DIR", false, require_folder_name},
+         {"--jobs", &jobs_, "Train this many files at once (default: one for each core)", "N"},
+         {"--allow-unknown", &allow_unknown_, "Exit 0, not 3, where a run is undecided"},
+         {"--json", &json_, "Print the results as one JSON object"},
+         {"--junit", &junit_, "Also write the results as JUnit XML", "FILE", false,
+          require_output_path},
+         {"--report", &report_, "Also write the results as one HTML page", "FILE", false,
+          require_output_path}}};
+  }
+
+  ExitStatus execute() override {
+    const std::vector<Overrides> combinations = parse_settings(settings_);
+    settle_options(combinations);
+    Progress progress;
+    options_.progress = [&](double share) { progress.report(share); };
+    const Batch<report::ParityResult> batch{
+        .check =
+            [&](const SourceFile& source) {
+              return parity_of_source(source, combinations, options_);
+            },
+        .wanted =
+            options_.name.empty() ? "train" : "train, or plan for one, called " + options_.name,
+        .jobs = jobs_,
+        .shows_results = !json_,
+        .progress = &progress};
+    const std::vector<report::ParityFile> results = batch.run(paths_, combinations);
+    progress.erase();
+    fmt::print("{}", json_ ? report::to_json(results) : report::summary(results));
+    if (!junit_.empty()) write_file(junit_, report::to_junit(results, allow_unknown_));
+    if (!report_.empty()) write_file(report_, report::to_html(results));
+    return exit_status_of(report::worst_standing(results), allow_unknown_);
+  }
+
+ private:
+  void settle_options(const std::vector<Overrides>& combinations) {
+    if (options_.steps.value_or(1) < 1 || options_.steps > limits::kTrainingSteps) {
+      throw InputError(fmt::format("--steps must be from 1 to {}", limits::kTrainingSteps));
+    }
+    const bool exchanges = !options_.export_folder.empty() || !options_.against_folder.empty();
+    if (exchanges && (paths_.size() > 1 || combinations.size() > 1 ||
+                      std::filesystem::is_directory(paths_[0]))) {
+      throw InputError("--export and --against take one file, and one value for each --set");
+    }
+    const parity::Exported exported = options_.against_folder.empty()
+                                          ? parity::Exported()
+                                          : parity::read_manifest(options_.against_folder);
+    options_.seed = seed_.value_or(exported.seed);
+    options_.floats = dtype_.empty() ? exported.floats : dtype_named(dtype_);
+    if (!dtype_.empty() && !(options_.floats && is_float(*options_.floats))) {
+      throw InputError(fmt::format("--dtype {}: choose f64, f32, bf16 or f16", dtype_));
+    }
+  }
+
+  std::vector<std::string> paths_;
+  std::vector<std::string> settings_;
+  ParityOptions options_;
+  std::optional<int64_t> seed_;
+  std::string dtype_;
+  int64_t jobs_ = default_jobs();
+  bool allow_unknown_ = false;
+  bool json_ = false;
+  std::string junit_;
+  std::string report_;
+};
+
+const Registration<ParityCommand> kRegistration;
+
+}  // namespace
+}  // namespace shardproof::cli

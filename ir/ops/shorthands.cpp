@@ -1,0 +1,28 @@
+// What is called like an op but never executed: hints for the partitioner, and shorthands whose
+// meaning depends on their operands' dtypes and numbers of dims.
+#include "ir/ops/families.h"
+
+namespace shardproof::ops {
+
+std::vector<OpDef> shorthand_ops() {
+  const AttributeDef dim{"dim"};
+  return {
+      {.kind = OpKind::kShard,
+       .name = "shard",
+       .attributes = {dim, {"over", AttributeForm::kAxes}}},
+      {.kind = OpKind::kUnshard, .name = "unshard", .attributes = {dim}},
+      {.kind = OpKind::kIndex, .name = "index", .attributes = {dim, {"at"}}},
+      {.kind = OpKind::kUnflatten,
+       .name = "unflatten",
+       .attributes = {dim, {"shape", AttributeForm::kIntegerList}}},
+      {.kind = OpKind::kFlatten,
+       .name = "flatten",
+       .attributes = {{"first"}, {.name = "last", .optional = true}}},
+      {.kind = OpKind::kCastAs, .name = "cast_as", .operands = OperandForm::kTwoTensors},
+      {.kind = OpKind::kWiden, .name = "widen"},
+      {.kind = OpKind::kTotal, .name = "total"},
+      {.kind = OpKind::kGrad, .name = "grad", .operands = OperandForm::kTwoTensors},
+  };
+}
+
+}  // namespace shardproof::ops

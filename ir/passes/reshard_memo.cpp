@@ -1,0 +1,28 @@
+#include "ir/passes/reshard_memo.h"
+
+#include "ir/passes/reshard.h"
+
+namespace shardproof::passes {
+
+ValueId ReshardMemo::reshard(Builder& builder, ValueId value, const Placement& from,
+                             const Placement& to) {
+  if (same_layout(from, to)) return value;
+  Copy source{value, from};
+  for (const Copy& copy : copies_[value]) {
+    if (same_layout(copy.placement, to)) return copy.value;
+    const bool saves_reduction = !source.placement.partials.empty() &&
+                                 copy.placement.partials.empty() && to.partials.empty();
+    if (saves_reduction && copy.placement.dtype == from.dtype && copy.placement.mesh == from.mesh)
+      source = copy;
+  }
+  const ValueId made = passes::reshard(builder, source.value, source.placement, to);
+  copies_[value].push_back({made, to});
+  order_.push_back(value);
+  return made;
+}
+
+void ReshardMemo::forget_after(size_t count) {
+  for (; order_.size() > count; order_.pop_back()) copies_[order_.back()].pop_back();
+}
+
+}  // namespace shardproof::passes

@@ -1,0 +1,171 @@
+#include <array>
+#include <cmath>
+#include <functional>
+
+#include "sim/cpu/kernels.h"
+#include "sim/cpu/scalar_ops.h"
+#include "sim/cpu/tensor.h"
+#include "sim/exact.h"
+#include "sim/inputs.h"
+
+namespace shardproof::sim::cpu {
+namespace {
+
+constexpr int64_t kRun = 256;
+
+// Up to kRun elements of an operand, widened.
+template <class Value>
+class Run {
+ public:
+  std::span<Value> first(size_t count) { return {values_.data(), count}; }
+
+  // Operands are counted as the op has them, the number among them.
+  std::span<Value> load(const Kernel& kernel, size_t operand, int64_t start, size_t count) {
+    const std::span<Value> values = first(count);
+    if (kernel.scalar_operand == operand) {
+      if (!number_) number_ = number_of(kernel);
+      std::ranges::fill(values, *number_);
+    } else {
+      const bool follows_number = kernel.scalar_operand && *kernel.scalar_operand < operand;
+      host_of(kernel.operands[operand - (follows_number ? 1 : 0)]).read(start, values);
+    }
+    return values;
+  }
+
+ private:
+  // A number keeps its precision: 100000 divides an f16 tensor, though it is no f16.
+  static Value number_of(const Kernel& kernel) {
+    const DType dtype =
+        std::is_same_v<Value, double> ? DType::kF64 : kernel.operands.back()->type.dtype;
+    return std::get<Value>(cell_of(kernel.scalar, dtype));
+  }
+
+  std::array<Value, kRun> values_;
+  std::optional<Value> number_;
+};
+
+template <class Visit>
+void for_each_run(const HostTensor& result, const Visit& visit) {
+  for (int64_t start = 0; start < result.count(); start += kRun) {
+    visit(start, static_cast<size_t>(std::min(kRun, result.count() - start)));
+  }
+}
+
+template <class Value, class Step>
+void fold(const Kernel& kernel, HostTensor& result, const Step& step) {
+  const size_t operands = kernel.operands.size() + (kernel.scalar_operand ? 1 : 0);
+  Run<Value> left;
+  Run<Value> right;
+  for_each_run(result, [&](int64_t start, size_t count) {
+    const std::span<Value> total = left.load(kernel, 0, start, count);
+    for (size_t operand = 1; operand < operands; ++operand) {
+      if (operand > 1) result.read(start, total);
+      const std::span<Value> next = right.load(kernel, operand, start, count);
+      for (size_t i = 0; i < count; ++i) total[i] = step(total[i], next[i]);
+      result.write(start, std::span<const Value>(total));
+    }
+    if (kernel.combiner != Combiner::kAverage) return;
+    result.read(start, total);
+    for (Value& value : total) value /= static_cast<Value>(operands);
+    result.write(start, std::span<const Value>(total));
+  });
+}
+
+template <class In, class Function>
+void map(const Kernel& kernel, HostTensor& result, const Function& function) {
+  Run<In> operand;
+  Run<double> mapped;
+  for_each_run(result, [&](int64_t start, size_t count) {
+    std::ranges::transform(operand.load(kernel, 0, start, count), mapped.first(count).begin(),
+                           function);
+    result.write(start, std::span<const double>(mapped.first(count)));
+  });
+}
+
+template <class Value, class Test>
+void compare_as(const Kernel& kernel, HostTensor& result, const Test& test) {
+  Run<Value> left;
+  Run<Value> right;
+  Run<int64_t> truths;
+  for_each_run(result, [&](int64_t start, size_t count) {
+    std::ranges::transform(left.load(kernel, 0, start, count), right.load(kernel, 1, start, count),
+                           truths.first(count).begin(), test);
+    result.write(start, std::span<const int64_t>(truths.first(count)));
+  });
+}
+
+template <class Test>
+void compare(const Kernel& kernel, HostTensor& result, const Test& test) {
+  if (is_float(kernel.operands[0]->type.dtype)) return compare_as<double>(kernel, result, test);
+  compare_as<int64_t>(kernel, result, test);
+}
+
+template <class Value>
+void choose(const Kernel& kernel, HostTensor& result) {
+  Run<int64_t> condition;
+  Run<Value> if_true;
+  Run<Value> if_false;
+  for_each_run(result, [&](int64_t start, size_t count) {
+    const std::span<int64_t> holds = condition.load(kernel, 0, start, count);
+    const std::span<Value> chosen = if_true.load(kernel, 1, start, count);
+    const std::span<Value> other = if_false.load(kernel, 2, start, count);
+    for (size_t i = 0; i < count; ++i) chosen[i] = holds[i] != 0 ? chosen[i] : other[i];
+    result.write(start, std::span<const Value>(chosen));
+  });
+}
+
+// 24 bits, so that every dtype from f32 up holds the same draw.
+double uniform_draw(int64_t key) { return static_cast<double>(mix(key, 0) >> 40) * 0x1p-24; }
+
+}  // namespace
+
+void combine(const Kernel& kernel, HostTensor& result, uint64_t garbage) {
+  if (is_float(result.dtype())) {
+    return with_combiner(kernel.combiner, 0.0,
+                         [&](const auto& step) { fold<double>(kernel, result, step); });
+  }
+  with_combiner(kernel.combiner, static_cast<int64_t>(mix(garbage, 0)),
+                [&](const auto& step) { fold<int64_t>(kernel, result, step); });
+}
+
+void apply(const Kernel& kernel, HostTensor& result) {
+  switch (kernel.function) {
+    case OpKind::kExp:
+      return map<double>(kernel, result, [](double x) { return std::exp(x); });
+    case OpKind::kLog:
+      return map<double>(kernel, result, [](double x) { return std::log(x); });
+    case OpKind::kSqrt:
+      return map<double>(kernel, result, [](double x) { return std::sqrt(x); });
+    case OpKind::kTanh:
+      return map<double>(kernel, result, [](double x) { return std::tanh(x); });
+    case OpKind::kSigmoid:
+      return map<double>(kernel, result, [](double x) { return 1 / (1 + std::exp(-x)); });
+    case OpKind::kSin:
+      return map<double>(kernel, result, [](double x) { return std::sin(x); });
+    case OpKind::kCos:
+      return map<double>(kernel, result, [](double x) { return std::cos(x); });
+    case OpKind::kErf:
+      return map<double>(kernel, result, [](double x) { return std::erf(x); });
+    case OpKind::kRandom:
+      return map<int64_t>(kernel, result, uniform_draw);
+    case OpKind::kLess:
+      return compare(kernel, result, std::less());
+    case OpKind::kLessEqual:
+      return compare(kernel, result, std::less_equal());
+    case OpKind::kEqual:
+      return compare(kernel, result, std::equal_to());
+    case OpKind::kNotEqual:
+      return compare(kernel, result, std::not_equal_to());
+    case OpKind::kGreater:
+      return compare(kernel, result, std::greater());
+    case OpKind::kGreaterEqual:
+      return compare(kernel, result, std::greater_equal());
+    case OpKind::kSelect:
+      return is_float(result.dtype()) ? choose<double>(kernel, result)
+                                      : choose<int64_t>(kernel, result);
+    default:
+      throw std::logic_error("an elementwise op has no kernel");
+  }
+}
+
+}  // namespace shardproof::sim::cpu

@@ -1,0 +1,48 @@
+#include "sim/shards.h"
+
+#include "runtime/kernels.h"
+#include "sim/cpu/tensor.h"
+
+namespace shardproof::sim {
+
+Tensor shard_from(Device& device, Tensor whole, const Shard& shard) {
+  for (size_t dim = 0; dim < shard.dims.size(); ++dim) {
+    const DimShard& held = shard.dims[dim];
+    const int64_t filled = held.filled.number();
+    if (held.runs == 1 && held.length == held.filled && filled == whole->extent(dim)) continue;
+    std::vector<Tensor> pieces;
+    for (int64_t run = 0; run < held.runs; ++run) {
+      pieces.push_back(runtime::slice(device, whole, dim,
+                                      filled > 0 ? held.global(run, 0).number() : 0, filled));
+      if (held.length == held.filled) continue;
+      Kernel tail{.kind = KernelKind::kEmpty, .result = whole->type};
+      tail.result.shape[dim] = held.length - held.filled;
+      pieces.push_back(device.launch(std::move(tail)));
+    }
+    whole = pieces.size() == 1 ? pieces[0] : runtime::concat(device, std::move(pieces), dim);
+  }
+  return whole;
+}
+
+HostTensor assembled(const Context& context, const TensorType& type, const ShardOf& shard_of,
+                     int64_t replica) {
+  const Mesh& mesh = context.module.meshes[type.mesh];
+  const std::vector<size_t> replicated = type.replicated_axes(mesh);
+  SizeScope scope(context.module, context.sizes);
+  HostTensor whole(scope.global_type(type));
+  for (int64_t position = 0; position < mesh.size(); ++position) {
+    if (mesh.index_along(position, replicated) != Term(replica)) continue;
+    const Shard held = scope.shard(type, position);
+    if (held.addend != Term(0)) continue;
+    const Tensor reduced = reduced_shard(context, type, shard_of, position);
+    const HostTensor& piece = host_of(reduced);
+    for_each_held(ShardMap(held), piece.count(), whole.extents(),
+                  [&](int64_t from, int64_t to, const Index& /*local*/) {
+                    whole.copy(to, piece, from, 1);
+                    return false;
+                  });
+  }
+  return whole;
+}
+
+}  // namespace shardproof::sim

@@ -1,0 +1,30 @@
+#include "verify/parity/distance.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace shardproof::parity {
+
+Distance distance(Numbers one, Numbers other) {
+  Distance found;
+  for (size_t i = 0; i < one.size(); ++i) {
+    const double apart = one[i] == other[i] ? 0 : std::abs(one[i] - other[i]);
+    if (std::isnan(apart)) return {HUGE_VAL, static_cast<int64_t>(i)};
+    if (apart > found.largest) found = {apart, static_cast<int64_t>(i)};
+  }
+  return found;
+}
+
+double magnitude(Numbers numbers) {
+  double largest = 0;
+  for (const double number : numbers) {
+    if (std::isfinite(number)) largest = std::max(largest, std::abs(number));
+  }
+  return largest;
+}
+
+bool all_finite(Numbers numbers) {
+  return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
+}
+
+}  // namespace shardproof::parity

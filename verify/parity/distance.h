@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace shardproof::parity {
+
+using Numbers = std::span<const double>;
+
+struct Distance {
+  // Infinite if either side has a NaN. Equal infinities agree.
+  double largest = 0;
+  int64_t element = 0;
+};
+
+Distance distance(Numbers one, Numbers other);
+// The largest finite magnitude.
+double magnitude(Numbers numbers);
+bool all_finite(Numbers numbers);
+
+}  // namespace shardproof::parity

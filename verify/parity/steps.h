@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sim/claim.h"
+#include "sim/cpu_device.h"
+
+// The two ways to run one training step. Tensors are the CPU's.
+namespace shardproof::parity {
+
+using runtime::HostTensor;
+using runtime::Tensor;
+using Tensors = std::vector<Tensor>;
+
+// A labelled annotation, and how often the step had passed it before.
+using WatchKey = std::pair<std::string, int64_t>;
+
+struct WholeResults {
+  Tensors results;
+  std::map<WatchKey, Tensor> watched;
+  std::vector<WatchKey> watch_order;
+};
+
+// Runs a func on whole tensors.
+class WholeStep {
+ public:
+  WholeStep(const Module& module, Function func);
+  WholeStep(const WholeStep&) = delete;
+  WholeStep& operator=(const WholeStep&) = delete;
+
+  const Function& func() const { return func_; }
+  // The arguments are cast to the func's own dtypes.
+  WholeResults run(Tensors arguments);
+
+ private:
+  const Module& module_;
+  Function func_;
+  runtime::Program program_;
+  sim::CpuDevice device_{0, false};
+};
+
+// A tensor as the ranks hold it.
+struct Distributed {
+  const TensorType* type = nullptr;
+  // Of the op that made it.
+  Location location;
+  std::map<int64_t, Tensor> by_rank;
+
+  sim::ShardOf shard_of() const {
+    return [this](int64_t rank) -> const Tensor& { return by_rank.at(rank); };
+  }
+};
+
+struct RankResults {
+  std::vector<Distributed> results;
+  std::map<WatchKey, Distributed> watched;
+};
+
+// Runs a plan on simulated ranks. The arguments must outlive it.
+class ShardedStep {
+ public:
+  ShardedStep(const Module& module, const Function& plan);
+
+  const sim::Context& context() const { return context_; }
+  Distributed distribute(size_t argument, const Tensor& whole);
+  RankResults run(const std::vector<Distributed>& arguments);
+
+ private:
+  Location made_at(ValueId value) const;
+
+  const Function& plan_;
+  runtime::Program program_;
+  std::vector<int64_t> ranks_;
+  Sizes sizes_;
+  Deadline no_deadline_;
+  sim::CpuDevice device_{0, false};
+  sim::Context context_;
+  // By value: the op that defines it, and which of its results it is.
+  std::vector<std::pair<const Op*, size_t>> definitions_;
+  const Op* last_return_ = nullptr;
+};
+
+// The part of a train that follows its gradients. It takes those as further arguments, and returns
+// the new weights and state.
+Function optimizer_of(Function train);
+
+}  // namespace shardproof::parity

@@ -1,0 +1,85 @@
+#include "verify/report/parity_result.h"
+
+#include <fmt/format.h>
+
+#include "ir/scope.h"
+#include "ir/text/print.h"
+#include "runtime/host_tensor.h"
+#include "sim/render.h"
+
+namespace shardproof::report {
+namespace {
+
+std::string sentence(const parity::Difference& difference) {
+  const std::string rank = difference.rank ? fmt::format(" on rank {}", *difference.rank) : "";
+  return fmt::format(
+      "at step {}, {}{} {}", difference.step, difference.tensor, rank,
+      difference.pattern.empty() ? "differs from the baseline" : "is " + difference.pattern);
+}
+
+std::string details(const parity::Difference& difference) {
+  constexpr size_t kShown = 4;
+  const std::string place =
+      difference.index.empty() ? "" : fmt::format("at [{}] ", fmt::join(difference.index, ", "));
+  std::string text = fmt::format(
+      "{}it is {:.8g}, and the baseline {:.8g}: an error of {:.2g}, where rounding allows {:.2g}\n",
+      place, difference.actual, difference.wanted, difference.gap.error, difference.gap.tolerance);
+  std::vector<std::string> others = difference.others;
+  if (others.size() > kShown) {
+    others[kShown - 1] = fmt::format("and {} more", others.size() - kShown + 1);
+    others.resize(kShown);
+  }
+  return others.empty() ? text
+                        : fmt::format("{}later in that step, these differ too: {}\n", text,
+                                      fmt::join(others, ", "));
+}
+
+}  // namespace
+
+Standing ParityResult::standing() const {
+  if (verdict.outcome == parity::Outcome::kUnknown) return Standing::kUndecided;
+  return (verdict.outcome == parity::Outcome::kMismatch) == is_expected_to_fail ? Standing::kHolds
+                                                                                : Standing::kFails;
+}
+
+Location ParityResult::blamed() const {
+  const Location place = verdict.difference ? verdict.difference->location
+                         : verdict.fault    ? verdict.fault->location
+                                            : location;
+  return place.line > 0 ? place : location;
+}
+
+std::string ParityResult::title() const { return title_of(name, settings); }
+
+void describe(const SourceFile& source, const Module& module, const Function& plan,
+              ParityResult& result) {
+  const Function& train = *module.spec_of(plan);
+  const Sizes sizes = module.default_sizes();
+  result.ranks = std::ssize(ranks_of(module, plan));
+  result.meshes = module.meshes;
+  for (const Role role : {Role::kInput, Role::kWeight}) {
+    for (const size_t argument : train.training->arguments(role)) {
+      const TensorType& type = plan.argument_types[argument];
+      result.tensors.push_back(
+          {train.argument_name(argument), role, to_text(module, type), type,
+           runtime::extents_of(SizeScope(module, sizes).global_type(type).shape)});
+    }
+  }
+  if (const std::optional<Fault>& fault = result.verdict.fault) {
+    result.message = fmt::format("{}: {}", name_of(fault->kind), fault->message);
+    result.explanation = sim::render(source, {.fault = *fault});
+  } else if (const std::optional<parity::Difference>& difference = result.verdict.difference) {
+    result.message = sentence(*difference);
+    const Location place = result.blamed();
+    result.explanation =
+        fmt::format("{}:{}:{}: {} comes from here\n{}{}", source.path, place.line, place.column,
+                    difference->tensor, excerpt(source, place), details(*difference));
+  }
+}
+
+std::string_view name_of(parity::Outcome outcome) {
+  if (outcome == parity::Outcome::kMatch) return "match";
+  return outcome == parity::Outcome::kMismatch ? "mismatch" : "unknown";
+}
+
+}  // namespace shardproof::report

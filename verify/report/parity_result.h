@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "verify/parity/verdict.h"
+#include "verify/report/result.h"
+
+// The one model that all views of `parity` show.
+namespace shardproof::report {
+
+// Where a tensor of a train lies.
+struct Placed {
+  std::string name;
+  Role role = Role::kInput;
+  // As it is written.
+  std::string type_text;
+  TensorType type;
+  std::vector<int64_t> shape;
+};
+
+struct ParityResult {
+  // The plan's if the user wrote one for the whole step, and otherwise the train's.
+  std::string name;
+  Location location;
+  Overrides settings;
+  bool is_expected_to_fail = false;
+  parity::Verdict verdict;
+  int64_t ranks = 0;
+  int64_t seed = 0;
+  // The narrowest float in the step.
+  DType dtype = DType::kF32;
+  // Whether an outside run was compared, and its gradients too.
+  bool has_outside_run = false;
+  bool has_outside_gradients = false;
+  std::vector<Mesh> meshes;
+  // The inputs and the weights.
+  std::vector<Placed> tensors;
+  // Of a mismatch: one sentence, and that with its source lines.
+  std::string message;
+  std::string explanation;
+  std::string command;
+  double seconds = 0;
+
+  Standing standing() const;
+  Location blamed() const;
+  std::string title() const;
+};
+
+using ParityFile = FileOf<ParityResult>;
+
+// Fills in what follows from the program and from `result.verdict`.
+void describe(const SourceFile& source, const Module& module, const Function& plan,
+              ParityResult& result);
+
+std::string_view name_of(parity::Outcome outcome);
+// One line: the verdict, the place, the name, and what was compared or what differs.
+std::string headline(const std::string& path, const ParityResult& result);
+std::string to_text(const std::string& path, const ParityResult& result);
+std::string summary(const std::vector<ParityFile>& files);
+std::string to_json(const std::vector<ParityFile>& files);
+std::string to_junit(const std::vector<ParityFile>& files, bool allow_unknown);
+// One page that needs no other file and runs no script.
+std::string to_html(const std::vector<ParityFile>& files);
+
+}  // namespace shardproof::report
