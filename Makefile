@@ -21,6 +21,7 @@ test: build
 
 test-long: build
 	SHARDPROOF_CASES=10000 build/tests/properties_tests
+	SHARDPROOF_CASES=10000 build/tests/models_tests '[trains]'
 
 bench: build
 	build/bench/verify_bench $(PLANS)

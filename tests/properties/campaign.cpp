@@ -2,22 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <numeric>
 
 #include "ir/passes/partition.h"
 #include "ir/text/parse.h"
 #include "sim/dense_run.h"
+#include "tests/support/environment.h"
 
 namespace shardproof::testing {
-namespace {
-
-int64_t from_environment(const char* name, int64_t otherwise) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? std::stoll(value) : otherwise;
-}
-
-}  // namespace
 
 Tally run_campaign(const std::string& title, int64_t quick_share,
                    const std::function<void(std::mt19937_64&, Trial&)>& trial) {
