@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+
+#include "verify/report/html_node.h"
+#include "verify/report/parity_result.h"
+
+// The parts that `to_html` puts together.
+namespace shardproof::report::html {
+
+std::string_view style_sheet();
+
+// The verdict must have a step.
+void add_charts(Node parent, const parity::Verdict& verdict);
+void add_tensor_table(Node parent, const parity::Verdict& verdict);
+
+void add_mesh(Node parent, const Mesh& mesh);
+// One drawing for all the tensors of each type.
+void add_layouts(Node parent, const ParityResult& result);
+// Gives an element the colour of the rank at `position` in its mesh.
+Node coloured(Node node, int64_t position);
+
+// The indices below `count`. Of more than `most`, kElided stands for those before the last.
+inline constexpr int64_t kElided = -1;
+std::vector<int64_t> elided_indices(int64_t count, int64_t most);
+
+}  // namespace shardproof::report::html

@@ -1,0 +1,59 @@
+// The table by tensor.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "verify/report/html_parts.h"
+
+namespace shardproof::report::html {
+namespace {
+
+std::string scientific(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return "∞";
+  return value == 0 ? "0" : fmt::format("{:.1e}", value);
+}
+
+// The track is as long as the tolerance.
+void add_bar(Node cell, const parity::Gap& gap) {
+  const double share = gap.share();
+  const double filled = share < 1 ? share : 1;
+  cell.add("span", "bar").add("span").set("style", fmt::format("width:{:.0f}%", 100 * filled));
+  cell.add_text("span", share < 1000 ? fmt::format("{:.2f}", share) : scientific(share), "share");
+}
+
+void add_row(Node body, const parity::TensorRecord& tensor, const parity::Verdict& verdict) {
+  const Node row = body.add("tr", tensor.gap.differs() ? "differs" : "");
+  const Node name = row.add_text("th", tensor.name + " ").set("scope", "row");
+  if (verdict.difference && verdict.difference->tensor == tensor.name) {
+    name.add_text("span", "first to differ", "tag first");
+  } else if (tensor.gap.differs()) {
+    name.add_text("span", "differs", "tag");
+  } else if (std::ranges::count(verdict.lost_in_rounding, tensor.name) > 0) {
+    name.add_text("span", "barely checked", "tag");
+  }
+  row.add_text("td", scientific(tensor.gap.error));
+  row.add_text("td", scientific(tensor.gap.tolerance));
+  row.add_text("td", std::to_string(tensor.step));
+  add_bar(row.add("td"), tensor.gap);
+}
+
+}  // namespace
+
+void add_tensor_table(Node parent, const parity::Verdict& verdict) {
+  const Node table = parent.add("div", "scroll").add("table", "tensors");
+  const Node head = table.add("thead").add("tr");
+  for (const char* title : {"Tensor", "Worst error", "Tolerance", "Step", "Error / tolerance"})
+    head.add_text("th", title).set("scope", "col");
+  const Node body = table.add("tbody");
+  for (const parity::TensorRecord& tensor : verdict.tensors) add_row(body, tensor, verdict);
+  parent.add_text(
+      "p",
+      fmt::format("Each row is from the step where the error was largest against its tolerance{}. "
+                  "Both are relative to the largest magnitude in the baseline's tensor.",
+                  verdict.difference ? ", up to the first mismatch" : ""),
+      "aside");
+}
+
+}  // namespace shardproof::report::html
