@@ -142,8 +142,8 @@ void Interpreter::execute(const Statement& statement) {
 
 void Interpreter::watch(const Op& annotation) {
   const auto* tensor = std::get_if<Tensor>(&slot(annotation.results[0]));
-  if (context_.watcher && tensor != nullptr && annotation.has("label"))
-    context_.watcher(rank_, annotation, *tensor);
+  if (!context_.watcher || !annotation.has("label")) return;
+  context_.watcher(rank_, annotation, tensor != nullptr ? *tensor : nullptr);
 }
 
 void Interpreter::finish_statement() {

@@ -16,7 +16,8 @@ namespace shardproof::runtime {
 // Hears of each op that is called by name, as a rank reaches it.
 using Observer = std::function<void(int64_t rank, const Call& call)>;
 
-// Is shown each value that an annotation with a label passes on. The rank is empty in a func.
+// Is shown each value that an annotation with a label passes on, and null where it is absent.
+// The rank is empty in a func.
 using Watcher =
     std::function<void(std::optional<int64_t> rank, const Op& annotation, const Tensor& value)>;
 

@@ -91,6 +91,21 @@ TEST_CASE("a called plan's gradient is derived through its boundary") {
   CHECK(outcome_of(parity_of(calling(from, to, body))) == "match");
 }
 
+TEST_CASE("annotations of one name on different meshes are compared in turn") {
+  CHECK(outcome_of(parity_of(R"(
+    import optim
+    mesh m = [x=2]
+    mesh other = [u=2] ranks [1, 2]
+    train t {
+      weight w: f64[4@x] = normal()
+      h: f64[4@x] = w * 2
+      h: f64[4@u] on other = reshard(h * 3)
+      h: f64[4@x] = reshard(h * 5)
+      grads = grad(reduce(h), weights)
+      return reduce(h), grads, sgd(weights, grads, lr=0.1)
+    })")) == "match");
+}
+
 TEST_CASE("a called plan's faults are found at its boundary") {
   const auto outcome = [](const std::string& body) {
     return outcome_of(parity_of(calling("f64[5, 6@y]", "f64[5, 6]", body)));

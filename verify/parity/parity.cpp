@@ -112,6 +112,7 @@ class Trainer {
       const sim::Context& context = sharded_.context();
       // Two annotations of one name need not be of one tensor.
       const bool is_comparable =
+          whole &&
           std::ranges::all_of(context.module.meshes[held.type->mesh].ranks(),
                               [&](int64_t rank) { return held.by_rank.contains(rank); }) &&
           SizeScope(context.module, context.sizes).global_type(*held.type).shape ==

@@ -77,7 +77,7 @@ RankResults ShardedStep::run(const std::vector<Distributed>& arguments) {
     Distributed& seen = made.watched[{label, passes[{*rank, label}]++}];
     if (seen.type == nullptr)
       seen = {&annotation.get<TensorType>("type"), made_at(annotation.results[0])};
-    seen.by_rank[*rank] = value;
+    if (value) seen.by_rank[*rank] = value;
   };
   const auto load = [&](size_t argument, const Shard& shard) {
     const Mesh& mesh = context_.module.meshes[plan_.argument_types[argument].mesh];
