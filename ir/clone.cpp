@@ -16,7 +16,8 @@ Expr Cloner::expr(const Expr& expr) const {
 }
 
 Op Cloner::op(const Op& op) {
-  Op copy{op.kind, op.location, op.operands, op.results, op.attributes, {}, op.local_mesh};
+  Op copy{op.kind,       op.location, op.operands,   op.results,
+          op.attributes, {},          op.local_mesh, op.is_backward};
   for (ValueId& operand : copy.operands) operand = value(operand);
   rewrite_exprs(copy, [&](const Expr& each) { return expr(each); });
   for (const Region& inner : op.regions) copy.regions.push_back(region(inner));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -30,6 +31,15 @@ struct Expectation {
   std::optional<FaultKind> kind;
 };
 
+// One stage's forward or backward pass over one microbatch.
+struct ScheduledWork {
+  size_t stage_mesh = 0;
+  int64_t microbatch = 0;
+  bool is_backward = false;
+  // When it starts, if each such pass takes one slot.
+  int64_t slot = 0;
+};
+
 struct Function {
   View view = View::kPlan;
   std::string name;
@@ -52,6 +62,8 @@ struct Function {
   // Where a func's body is only what it means, this is how it runs on ranks: with the plans that it
   // calls in place of their funcs, and with hints for layouts. The partitioner works from it.
   std::shared_ptr<const Function> distributed;
+  // Of a plan that the partitioner has made a pipeline.
+  std::vector<ScheduledWork> schedule;
 
   const std::string& argument_name(size_t index) const {
     return values[body.arguments[index]].name;
@@ -78,6 +90,8 @@ using Sizes = std::vector<int64_t>;
 struct Module {
   std::vector<Param> params;
   std::vector<Mesh> meshes;
+  // The meshes that `shared(...)` has made, each with the stages that its first axis runs over.
+  std::map<size_t, std::vector<size_t>> shared_meshes;
   std::vector<Size> sizes;
   // The `assume` lines, each split at its outermost `and`.
   std::vector<Expr> assumptions;

@@ -28,8 +28,8 @@ enum class OpKind : uint8_t {
   kAnnotate,  // `name: TYPE = ...`: passes on its operand, which must fit the TensorType "type"
               // With a "label", parity compares the value; with a "gradient_label", its gradient
   // Only in Function::distributed.
-  kToLocal,     // each rank's shard of the operand under the "type"
-  kFromLocal,   // the tensor whose shards under the "type" these are
+  kToLocal,     // each rank's shard of the operand, under the "type" or as a second operand lies
+  kFromLocal,   // the tensor whose shards these are, in the same way
   kLayoutLike,  // the first operand, in the layout of the second and with nothing partial
   // Only until `expand` has run.
   kBundle,        // of the operands, called "fields"
@@ -86,6 +86,11 @@ enum class OpKind : uint8_t {
   kEinsum,
   kGather,
   kScatterAs,
+  kTopK,
+  kArgsort,
+  kGroupedMatmul,
+  kGroupedOuter,
+  kRaggedAllToAll,
   // Only in Function::distributed.
   kShard,
   kUnshard,
@@ -95,6 +100,8 @@ enum class OpKind : uint8_t {
   kFlatten,
   kCastAs,
   kWiden,
+  kShardAs,
+  kRecord,
   kTotal,
   kGrad,
 };
@@ -129,6 +136,8 @@ struct Op {
   std::vector<Region> regions;
   // In a func, marks the code of a plan that it calls: the op runs on each rank of this mesh.
   std::optional<size_t> local_mesh;
+  // Whether `grad` made it. Only a pipeline's schedule asks.
+  bool is_backward = false;
 
   // Null if the attribute is left out or holds something else.
   template <class T>

@@ -49,6 +49,11 @@ enum class KernelKind : uint8_t {
   kEinsum,
   kGather,
   kScatter,
+  kGrouped,  // as `function` says
+  // These have no signature.
+  kOrder,    // top_k or argsort
+  kReceive,  // member `start` of a ragged all-to-all: every member's rows, then its counts and
+             // member 0's
 };
 
 enum class Combiner : uint8_t { kAdd, kSub, kMul, kDiv, kMax, kMin, kAverage };

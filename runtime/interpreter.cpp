@@ -215,7 +215,9 @@ void Interpreter::call_by_name(const Op& op) {
           compute(context_.device, {&op, rank_}, std::move(call), std::move(operands));
       break;
     case Effect::kCollective:
-      step_ = {.collective = std::move(call), .operand = operands[0]};
+      step_ = {.collective = std::move(call),
+               .operand = operands[0],
+               .counts = operands.size() > 1 ? operands[1] : nullptr};
       slot(op.results[0]) = Pending{.receive = 0};
       break;
     case Effect::kPointToPoint:

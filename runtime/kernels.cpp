@@ -51,6 +51,12 @@ KernelKind kernel_kind(OpKind kind) {
       return KernelKind::kReduce;
     case OpKind::kEinsum:
       return KernelKind::kEinsum;
+    case OpKind::kTopK:
+    case OpKind::kArgsort:
+      return KernelKind::kOrder;
+    case OpKind::kGroupedMatmul:
+    case OpKind::kGroupedOuter:
+      return KernelKind::kGrouped;
     case OpKind::kGather:
       return KernelKind::kGather;
     case OpKind::kScatterAs:

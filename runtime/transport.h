@@ -22,6 +22,8 @@ struct Transfer {
 struct Step {
   std::optional<Call> collective;
   Tensor operand;
+  // Of a ragged all-to-all.
+  Tensor counts;
   // Each in program order.
   std::vector<Transfer> sends;
   std::vector<Transfer> receives;

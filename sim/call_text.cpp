@@ -34,6 +34,8 @@ std::string options_text(const Call& call) {
       return fmt::format("split_dim={}, concat_dim={}", call.split_dim, call.dim);
     case OpKind::kBroadcast:
       return fmt::format("from member {}", call.root_index.number());
+    case OpKind::kRaggedAllToAll:
+      return fmt::format("bound={}", offset);
     case OpKind::kShift:
       return fmt::format("shift={}", offset);
     default:

@@ -62,6 +62,12 @@ void fill_in(const Kernel& kernel, HostTensor& result, uint64_t garbage) {
       return cpu::reduce(kernel, result);
     case KernelKind::kGather:
       return cpu::gather(kernel, result);
+    case KernelKind::kOrder:
+      return cpu::order(kernel, result);
+    case KernelKind::kGrouped:
+      return cpu::grouped(kernel, result);
+    case KernelKind::kReceive:
+      return cpu::receive_rows(kernel, result);
     case KernelKind::kScatter:
       return cpu::scatter(kernel, result);
     default:
@@ -74,6 +80,8 @@ void fill_in(const Kernel& kernel, HostTensor& result, uint64_t garbage) {
 Tensor CpuDevice::launch(Kernel kernel) {
   if (kernel.kind == KernelKind::kDeliver) return kernel.operands[0];
   HostTensor result = compute(kernel);
+  if (kernel.function == OpKind::kTopK && top_k_hook_)
+    top_k_hook_(host_of(kernel.operands[0]), result);
   const double slack = bounds_rounding_ ? cpu::slack_of(kernel, result) : 0;
   return on_cpu(std::move(result), slack);
 }

@@ -8,6 +8,9 @@
 
 namespace shardproof::sim {
 
+// Sees the scores of each `top_k`, and may change what it has chosen.
+using TopKHook = std::function<void(const HostTensor& scores, HostTensor& chosen)>;
+
 // Computes in each dtype's own precision, rounding after every step of a reduction as a ring does.
 // Junk is NaN in a float tensor, and different garbage each time in any other.
 class CpuDevice final : public Device {
@@ -16,6 +19,7 @@ class CpuDevice final : public Device {
   explicit CpuDevice(int64_t seed = 0, bool bounds_rounding = true)
       : garbage_(seed), bounds_rounding_(bounds_rounding) {}
 
+  void set_top_k_hook(TopKHook hook) { top_k_hook_ = std::move(hook); }
   Tensor launch(Kernel kernel) override;
   // Makes the plan's arguments from `inputs`, which must outlive the loader.
   Loader loader(const Function& plan, const Inputs& inputs);
@@ -26,6 +30,7 @@ class CpuDevice final : public Device {
 
   uint64_t garbage_;
   bool bounds_rounding_;
+  TopKHook top_k_hook_;
 };
 
 }  // namespace shardproof::sim

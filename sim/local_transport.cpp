@@ -109,8 +109,20 @@ void LocalTransport::run_collective(const RankList& group) {
   std::vector<Tensor> operands;
   operands.reserve(group.ranks.size());
   for (const int64_t rank : group.ranks) operands.push_back(ranks_[rank].step->operand);
-  const std::vector<Tensor> results =
-      collective_results(device_, *ranks_[group.ranks[0]].step->collective, std::move(operands));
+  const Step& first = *ranks_[group.ranks[0]].step;
+  std::vector<Tensor> results;
+  if (!first.counts) results = collective_results(device_, *first.collective, operands);
+  while (results.size() < operands.size()) {
+    const int64_t rank = group.ranks[results.size()];
+    const Step& own = *ranks_[rank].step;
+    Kernel receive{.kind = KernelKind::kReceive,
+                   .site = {own.collective->op, rank},
+                   .result = own.collective->result,
+                   .operands = operands,
+                   .start = std::ssize(results)};
+    receive.operands.insert(receive.operands.end(), {own.counts, first.counts});
+    results.push_back(device_.launch(std::move(receive)));
+  }
   for (size_t i = 0; i < results.size(); ++i) {
     const int64_t rank = group.ranks[i];
     const Site site{ranks_[rank].step->collective->op, rank};

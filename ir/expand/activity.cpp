@@ -25,7 +25,7 @@ void Activity::visit(const Op& op) {
   if (op.regions.empty() || op.kind == OpKind::kWithGradient) {
     // The last operand of these gives only a shape or a layout.
     const bool has_model = op.kind == OpKind::kExpandAs || op.kind == OpKind::kScatterAs ||
-                           op.kind == OpKind::kLayoutLike;
+                           op.kind == OpKind::kLayoutLike || op.has("mesh");
     const size_t first = op.kind == OpKind::kWithGradient ? op.results.size() : 0;
     const bool reads_active = std::any_of(op.operands.begin() + static_cast<ptrdiff_t>(first),
                                           op.operands.end() - (has_model ? 1 : 0),

@@ -76,6 +76,7 @@ class Differentiator {
         renamed.map(grad.results[i], pass.gradient_of(grad.operands[i + 1]));
       }
     });
+    for (Op& op : backward) op.is_backward = true;
     std::ranges::move(backward, back_inserter(region.ops));
     const size_t next = region.ops.size();
     Region after = renamed.region(rest);

@@ -97,6 +97,7 @@ std::optional<Form> Emitter::infer(const Op& op) const {
   Form made = form(*first);
   if (dtype != nullptr) made.dtype = *dtype;
   if (shape != nullptr) made.dims = shape->size();
+  if (op.kind == OpKind::kTopK || op.kind == OpKind::kArgsort) made.dtype = DType::kI64;
   if (op.kind == OpKind::kRandom) made.dtype = DType::kF32;
   if (op.kind >= OpKind::kLess && op.kind <= OpKind::kGreaterEqual) made.dtype = DType::kBool;
   if (is_called_by_name(op.kind) && op_def(op.kind).signature != nullptr) {

@@ -182,6 +182,8 @@ class Expander {
         return with_gradient(op);
       case OpKind::kGrad:
         return grad(op);
+      case OpKind::kRecord:
+        return record(op);
       case OpKind::kBundle:
       case OpKind::kField:
       case OpKind::kSetField:
@@ -226,10 +228,9 @@ class Expander {
   }
 
   void for_each_field(const Op& op) {
-    if (purpose_ == Purpose::kMeaning &&
-        (op.kind == OpKind::kShard || op.kind == OpKind::kUnshard)) {
-      return bind(op.results[0], held_[op.operands[0]]);
-    }
+    const bool is_hint =
+        op.kind == OpKind::kShard || op.kind == OpKind::kUnshard || op.kind == OpKind::kShardAs;
+    if (purpose_ == Purpose::kMeaning && is_hint) return bind(op.results[0], held_[op.operands[0]]);
     const Bundle* model = nullptr;
     const auto consider = [&](ValueId value) {
       if (model == nullptr && !held_[value].is_single()) model = &held_[value];
@@ -348,6 +349,13 @@ class Expander {
     emitter_.append(std::move(copy));
   }
 
+  // Only the baseline records.
+  void record(const Op& op) {
+    const ValueId value = held_[op.operands[0]].single(op.location, "record");
+    if (purpose_ == Purpose::kDistributed || source_.view == View::kPlan) return;
+    emitter_.emit(OpKind::kAnnotate, {value}, {op.attributes[0], {"recorded", std::string()}});
+  }
+
   void grad(const Op& op) {
     const Bundle& targets = held_[op.operands[1]];
     Op copy{.kind = OpKind::kGrad,
@@ -403,7 +411,8 @@ bool needs_expanding(const Function& function) {
   bool needs = false;
   for_each_op(function.body, [&](const Op& op) {
     needs |= (op.kind >= OpKind::kToLocal && op.kind <= OpKind::kWithGradient) ||
-             is_model_op(op.kind) || op.has("infix") || op.has("label") || mentions_ndim(op);
+             is_model_op(op.kind) || op.has("infix") || op.has("label") || op.has("schedule") ||
+             mentions_ndim(op);
   });
   return needs;
 }

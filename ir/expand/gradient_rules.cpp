@@ -25,6 +25,7 @@ class Rules {
   std::optional<ValueId> apply() {
     if (is_elementwise(op_.kind) || op_.kind == OpKind::kReshard) return elementwise();
     if (communicates(op_.kind)) return communication();
+    if (op_.has("mesh")) return operand_ == 0 ? std::optional(untyped_boundary()) : std::nullopt;
     if (op_.kind == OpKind::kToLocal || op_.kind == OpKind::kFromLocal) return boundary();
     return op_def(op_.kind).signature != nullptr ? by_signature() : movement();
   }
@@ -114,9 +115,9 @@ class Rules {
     const Expr& dim = op_.get<Expr>("dim");
     if (op_.kind == OpKind::kSlice) {
       return emit(OpKind::kPad, {dy_},
-                  {{"dim", dim},
-                   {"before", op_.get<Expr>("start")},
-                   {"after", dim_of(x_, dim) - op_.get<Expr>("stop")}});
+                  with_slab({{"dim", dim},
+                             {"before", op_.get<Expr>("start")},
+                             {"after", dim_of(x_, dim) - op_.get<Expr>("stop")}}));
     }
     if (op_.kind == OpKind::kUpdateSlice && operand_ == 0) {
       return emit(op_.kind, {dy_, emitter_.filled_like(op_.operands[1], 0)}, op_.attributes);
@@ -126,7 +127,16 @@ class Rules {
     Expr start = given != nullptr ? *given : constant_of(0);
     for (size_t i = 0; op_.kind == OpKind::kConcat && i < operand_; ++i)
       start = start + dim_of(op_.operands[i], dim);
-    return emitter_.slice(dy_, dim, start, start + dim_of(x_, dim));
+    return emit(OpKind::kSlice, {dy_},
+                with_slab({{"dim", dim}, {"start", start}, {"stop", start + dim_of(x_, dim)}}));
+  }
+
+  // The gradient of a part on a sub-mesh lies there too.
+  Attributes with_slab(Attributes attributes) const {
+    if (!op_.has("slabs")) return attributes;
+    attributes.push_back({"slabs", op_.get<MeshAxes>("slabs")});
+    attributes.push_back({"slab", op_.has("slab") ? op_.get<Expr>("slab") : constant_of(operand_)});
+    return attributes;
   }
 
   // Transposes the tensor so that the keys of its dims ascend.
@@ -161,6 +171,12 @@ class Rules {
         return emit(op_.kind, operand_ == 0 ? Values{dy_, other()} : Values{other(), dy_},
                     {{"equation", reversed.text()}});
       }
+      case OpKind::kGroupedMatmul:
+        if (operand_ == 1) return emit(OpKind::kGroupedOuter, {other(), dy_, op_.operands[2]});
+        return emit(op_.kind, {dy_, sorted_by(other(), {0, 2, 1}), op_.operands[2]});
+      case OpKind::kGroupedOuter:
+        return emit(OpKind::kGroupedMatmul,
+                    {other(), operand_ == 0 ? sorted_by(dy_, {0, 2, 1}) : dy_, op_.operands[2]});
       case OpKind::kGather:
         return emit(OpKind::kScatterAs, {dy_, op_.operands[1], x_}, op_.attributes);
       case OpKind::kScatterAs:
@@ -213,11 +229,14 @@ class Rules {
     return select(no_other_zero, gradient, number(0));
   }
 
-  ValueId among_group(OpKind kind, ValueId tensor, Attributes attributes = {}) {
+  ValueId among_group(OpKind kind, ValueId tensor, Attributes attributes = {},
+                      const Values& more = {}) {
     std::ranges::copy_if(op_.attributes, back_inserter(attributes), [](const NamedAttribute& each) {
       return each.name == "over" || each.name == "group";
     });
-    return emit(kind, {tensor}, std::move(attributes));
+    Values operands{tensor};
+    operands.insert(operands.end(), more.begin(), more.end());
+    return emit(kind, std::move(operands), std::move(attributes));
   }
 
   ValueId reduced_ranks(ValueId shared) {
@@ -242,6 +261,9 @@ class Rules {
         return among_group(op_.kind, dy_,
                            {{"split_dim", op_.get<Expr>("concat_dim")},
                             {"concat_dim", op_.get<Expr>("split_dim")}});
+      case OpKind::kRaggedAllToAll:
+        return among_group(op_.kind, dy_, {{"bound", dim_of(x_, constant_of(0))}},
+                           {sorted_by(other(), {1, 0})});
       case OpKind::kShift:
         return among_group(op_.kind, dy_, {{"shift", constant_of(0) - op_.get<Expr>("shift")}});
       case OpKind::kBroadcast:
@@ -294,6 +316,16 @@ class Rules {
     }
     emitter_.place().local_mesh = emitter_.local_mesh(x_);
     return emit(OpKind::kToLocal, {whole}, {{"type", type}});
+  }
+
+  ValueId untyped_boundary() {
+    const Expr& mesh = op_.get<Expr>("mesh");
+    Attributes attributes{{"mesh", mesh}, {"dtype", emitter_.form(dy_).dtype}};
+    if (!op_.has("dual")) attributes.push_back({"dual", std::string()});
+    const bool enters = op_.kind == OpKind::kFromLocal;
+    emitter_.place().local_mesh = enters ? std::optional<size_t>(mesh->number) : std::nullopt;
+    return emit(enters ? OpKind::kToLocal : OpKind::kFromLocal, {dy_, op_.operands[1]},
+                std::move(attributes));
   }
 
   Emitter& emitter_;

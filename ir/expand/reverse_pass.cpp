@@ -38,12 +38,21 @@ Expr at_least_zero(const Expr& expr) {
 
 void ReversePass::accumulate(ValueId value, ValueId gradient) {
   if (!activity_.contains(value)) return;
+  if (is_shared_weight(value)) gradient = emitter_.emit(OpKind::kLayoutLike, {gradient, value});
   const auto [entry, is_first] = gradients_.try_emplace(value, gradient);
   if (is_first) return;
   const Emitter::Place here = emitter_.place();
   entry->second = emitter_.at({here.ops, here.location, emitter_.local_mesh(value)}, [&] {
     return emitter_.emit(OpKind::kAdd, {entry->second, gradient});
   });
+}
+
+// The parts of such a gradient come from different stages, and meet on the weight's own mesh.
+bool ReversePass::is_shared_weight(ValueId value) {
+  const std::vector<TensorType>& types = emitter_.function().argument_types;
+  // The arguments are a function's first values.
+  return purpose_ == Purpose::kDistributed && value < types.size() &&
+         emitter_.module().shared_meshes.contains(types[value].mesh);
 }
 
 ValueId ReversePass::gradient_of(ValueId value) {
@@ -103,10 +112,12 @@ void ReversePass::through_plain_op(const Op& op) {
 void ReversePass::through_annotation(const Op& op) {
   ValueId gradient = gradient_of(op.results[0]);
   if (const auto* label = op.find<std::string>("gradient_label")) {
-    TensorType type = op.get<TensorType>("type");
-    type.partials.clear();
-    gradient = emitter_.emit(OpKind::kAnnotate, {gradient},
-                             {{"type", std::move(type)}, {"label", *label}});
+    std::vector<NamedAttribute> attributes{{"label", *label}};
+    if (const auto* type = op.find<TensorType>("type")) {
+      std::get<TensorType>(attributes.emplace_back(NamedAttribute{"type", *type}).value)
+          .partials.clear();
+    }
+    gradient = emitter_.emit(OpKind::kAnnotate, {gradient}, std::move(attributes));
   }
   accumulate(op.operands[0], gradient);
 }

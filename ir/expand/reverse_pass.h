@@ -36,6 +36,7 @@ class ReversePass {
   std::vector<std::optional<ValueId>> record_carried(Op& loop, std::vector<Op>& before);
   // The active values that the op's regions read from outside them.
   Values free_values(const Op& op) const;
+  bool is_shared_weight(ValueId value);
   Cloner cloner();
   // Appends a copy of the region's ops, and then their gradients.
   void run_again(const Region& region, Cloner& copies, const std::map<size_t, ValueId>& by_yield);

@@ -69,6 +69,12 @@ ValueId emit_written_out(Emitter& emitter, Op op) {
       return unflatten(emitter, op);
     case OpKind::kFlatten:
       return flatten(emitter, op);
+    case OpKind::kShardAs:
+      return emitter.emit(OpKind::kLayoutLike, op.operands);
+    case OpKind::kFromLocal:
+      // The partitioner does not look into a rank's own code, so it is told what comes out.
+      op.attributes.push_back({"dtype", emitter.form(op.operands[0]).dtype});
+      return emitter.emit(op.kind, std::move(op.operands), std::move(op.attributes));
     case OpKind::kCastAs:
       return emitter.cast(op.operands[0], emitter.form(op.operands[1]).dtype);
     case OpKind::kWiden:

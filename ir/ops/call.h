@@ -35,7 +35,8 @@ struct Call {
   // slice, concat, pad, all_gather, reduce_scatter, and all_to_all's concat_dim.
   size_t dim = 0;
   size_t split_dim = 0;
-  // The start of slice and update_slice, pad's before, and a shift reduced to 0..size.
+  // The start of slice and update_slice, pad's before, a ragged bound, and a shift reduced to
+  // 0..size.
   Term offset;
   std::vector<size_t> perm;
   // pad, full, and arithmetic with a number, which is operand `scalar_operand`.

@@ -118,6 +118,21 @@ void shift(Scope& scope, Call& call) {
   call.offset = floor_mod(scope.integer(call.op->get<Expr>("shift")), call.group.size);
 }
 
+void ragged_all_to_all(Scope& scope, Call& call) {
+  join(scope, call);
+  const Op& op = *call.op;
+  require_integer(scope, op, 1);
+  const LocalType& counts = operand_type(scope, op, 1);
+  scope.require(equal(counts.shape, {call.group.size, call.group.size}), op.location, [&] {
+    return fmt::format("ragged_all_to_all needs a count for each pair of {} ranks, not {}",
+                       call.group.size, to_string(counts));
+  });
+  call.offset = scope.integer(op.get<Expr>("bound"));
+  scope.require(less_equal(1, call.offset), op.location,
+                [] { return "ragged_all_to_all: bound= must be at least 1"; });
+  call.result.shape[scope.dimension(Expr::constant(0), call.result, op.location)] = call.offset;
+}
+
 OpDef collective(OpKind kind, std::string_view name, std::vector<AttributeDef> attributes,
                  void (*shape_rule)(Scope&, Call&)) {
   attributes.push_back({.name = "over", .form = AttributeForm::kAxes, .optional = true});
@@ -133,7 +148,11 @@ OpDef collective(OpKind kind, std::string_view name, std::vector<AttributeDef> a
 
 std::vector<OpDef> collective_ops() {
   const AttributeDef reduce{.name = "op", .form = AttributeForm::kReduceOp, .optional = true};
+  OpDef ragged =
+      collective(OpKind::kRaggedAllToAll, "ragged_all_to_all", {{"bound"}}, ragged_all_to_all);
+  ragged.operands = OperandForm::kTwoTensors;
   return {
+      ragged,
       collective(OpKind::kAllGather, "all_gather", {{"dim"}}, all_gather),
       collective(OpKind::kAllReduce, "all_reduce", {reduce}, all_reduce),
       collective(OpKind::kReduceScatter, "reduce_scatter", {{"dim"}, reduce}, reduce_scatter),

@@ -14,6 +14,7 @@ std::vector<OpDef> collective_ops();
 std::vector<OpDef> point_to_point_ops();
 std::vector<OpDef> reduction_ops();
 std::vector<OpDef> indexing_ops();
+std::vector<OpDef> routing_ops();
 std::vector<OpDef> shorthand_ops();
 
 const LocalType& operand_type(Scope& scope, const Op& op, size_t index = 0);
@@ -23,6 +24,8 @@ Shape shape_attribute(Scope& scope, const Op& op);
 Scalar value_attribute(Scope& scope, const Op& op, DType dtype);
 void require_dtype(Scope& scope, const Op& op, size_t operand, bool fits, std::string_view wanted);
 void require_float(Scope& scope, const Op& op, size_t operand = 0);
+// The first two operands are floats of one dtype.
+void require_like_floats(Scope& scope, const Op& op);
 void require_integer(Scope& scope, const Op& op, size_t operand = 0);
 // The shape rule of an op with a signature: a factor has one extent wherever it appears, and the
 // result has the dtype of the first operand.

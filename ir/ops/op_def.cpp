@@ -14,7 +14,7 @@ std::span<const OpDef> all_op_defs() {
     std::vector<OpDef> all;
     for (const auto family :
          {ops::movement_ops, ops::elementwise_ops, ops::collective_ops, ops::point_to_point_ops,
-          ops::reduction_ops, ops::indexing_ops, ops::shorthand_ops}) {
+          ops::reduction_ops, ops::indexing_ops, ops::routing_ops, ops::shorthand_ops}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     std::ranges::sort(all, {}, &OpDef::kind);
@@ -54,6 +54,7 @@ Call resolve(const Op& op, Scope& scope) {
 }
 
 void check_annotation(const Op& op, View view, Scope& scope) {
+  if (!op.has("type")) return;
   const auto& type = op.get<TensorType>("type");
   LocalType wanted = scope.global_type(type);
   if (view == View::kPlan) {
@@ -107,6 +108,13 @@ void require_dtype(Scope& scope, const Op& op, size_t operand, bool fits, std::s
 
 void require_float(Scope& scope, const Op& op, size_t operand) {
   require_dtype(scope, op, operand, is_float(operand_type(scope, op, operand).dtype), "floats");
+}
+
+void require_like_floats(Scope& scope, const Op& op) {
+  require_float(scope, op);
+  const DType dtype = operand_type(scope, op).dtype;
+  require_dtype(scope, op, 1, operand_type(scope, op, 1).dtype == dtype,
+                "two operands of one dtype");
 }
 
 void require_integer(Scope& scope, const Op& op, size_t operand) {

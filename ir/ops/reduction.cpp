@@ -71,11 +71,7 @@ Signature einsum_signature(const SignatureQuery& query) {
 }
 
 void einsum(Scope& scope, Call& call) {
-  const Op& op = *call.op;
-  require_float(scope, op);
-  const DType dtype = operand_type(scope, op).dtype;
-  require_dtype(scope, op, 1, operand_type(scope, op, 1).dtype == dtype,
-                fmt::format("a second {}", name_of(dtype)));
+  require_like_floats(scope, *call.op);
   follow_signature(scope, call);
 }
 

@@ -6,10 +6,19 @@ namespace shardproof::ops {
 
 std::vector<OpDef> shorthand_ops() {
   const AttributeDef dim{"dim"};
+  const auto flag = [](std::string_view name) {
+    return AttributeDef{.name = name, .optional = true};
+  };
   return {
       {.kind = OpKind::kShard,
        .name = "shard",
-       .attributes = {dim, {"over", AttributeForm::kAxes}}},
+       .attributes =
+           {dim, {"over", AttributeForm::kAxes}, flag("keep"), flag("zigzag"), flag("even")}},
+      {.kind = OpKind::kShardAs, .name = "shard_as", .operands = OperandForm::kTwoTensors},
+      {.kind = OpKind::kRecord,
+       .name = "record",
+       .attributes = {{"label", AttributeForm::kString}},
+       .has_result = false},
       {.kind = OpKind::kUnshard, .name = "unshard", .attributes = {dim}},
       {.kind = OpKind::kIndex, .name = "index", .attributes = {dim, {"at"}}},
       {.kind = OpKind::kUnflatten,

@@ -23,6 +23,8 @@ struct Signature {
   std::optional<size_t> indexed;
   // The operand of which only the shape counts.
   std::optional<size_t> model;
+  // The factors that cannot be cut.
+  Factors whole;
 };
 
 struct SignatureQuery {

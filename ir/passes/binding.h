@@ -13,6 +13,8 @@ struct Binding {
   std::optional<ValueId> id;
   std::optional<Placement> placement;
   std::optional<Int> integer;
+  // A constant, which every rank of every mesh computes for itself.
+  bool is_everywhere = false;
 };
 
 // The common form of a value where paths meet: after an `if`, or at the top of a loop. It travels

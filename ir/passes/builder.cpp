@@ -241,11 +241,8 @@ Values Builder::on_mesh(size_t mesh, const Body& body) {
     return other == mesh || is_within(module_.meshes[other], module_.meshes[mesh]);
   };
   if (std::ranges::all_of(running_, is_covered)) return body();
-  const Expr is_member({.kind = ExprKind::kInMesh,
-                        .axes = {.mesh = mesh},
-                        .operands = {Expr({.kind = ExprKind::kRank})}});
   std::vector<size_t> outer = std::exchange(running_, {mesh});
-  Values results = when(is_member, body);
+  Values results = when(rank_in(mesh), body);
   running_ = std::move(outer);
   return results;
 }
@@ -268,6 +265,12 @@ Values Builder::loop(const std::string& counter, int64_t count, const Values& in
 
 Values Builder::batch(const Body& body) {
   return append_structured({.kind = OpKind::kBatch, .regions = {region(body)}});
+}
+
+Expr rank_in(size_t mesh) {
+  return Expr({.kind = ExprKind::kInMesh,
+               .axes = {.mesh = mesh},
+               .operands = {Expr({.kind = ExprKind::kRank})}});
 }
 
 bool is_within(const Mesh& inner, const Mesh& outer) {

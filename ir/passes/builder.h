@@ -28,6 +28,8 @@ class Builder {
   const Module& module() const { return module_; }
   const Mesh& mesh(size_t index) const { return module_.meshes[index]; }
   Function& plan() { return plan_; }
+  // Of the region that is being appended to.
+  std::vector<Op>& ops() { return region_->ops; }
   // Given to the ops that follow.
   void set_location(Location location) { location_ = location; }
 
@@ -88,6 +90,9 @@ class Builder {
   std::vector<Int> sizes_;
   std::map<std::pair<size_t, size_t>, Int> coordinates_;
 };
+
+// `rank in MESH`
+Expr rank_in(size_t mesh);
 
 // Whether every rank of `inner` is in `outer`.
 bool is_within(const Mesh& inner, const Mesh& outer);

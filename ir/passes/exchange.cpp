@@ -26,7 +26,7 @@ std::vector<int64_t> grid_of(const Route& route) {
 }
 
 // The rank at these coordinates: by strides if the mesh has any, and otherwise from a table.
-Int rank_in(Builder& builder, const Mesh& mesh, const Coordinates& coordinates) {
+Int rank_at(Builder& builder, const Mesh& mesh, const Coordinates& coordinates) {
   const std::vector<int64_t>& ranks = mesh.ranks();
   std::map<size_t, int64_t> strides;
   Int position = 0;
@@ -118,7 +118,7 @@ class Exchange {
   }
 
   Expr peer(size_t mesh, const Coordinates& coordinates) {
-    if (from_.mesh != to_.mesh) return rank_in(builder_, builder_.mesh(mesh), coordinates).expr();
+    if (from_.mesh != to_.mesh) return rank_at(builder_, builder_.mesh(mesh), coordinates).expr();
     ExprNode moved{.kind = ExprKind::kRankAt, .axes = {.mesh = mesh}};
     for (const auto& [axis, coordinate] : coordinates) {
       if (coordinate == builder_.coordinate(mesh, axis)) continue;

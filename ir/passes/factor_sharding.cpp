@@ -25,15 +25,16 @@ Signature signature_of(const Op& op, const std::vector<Placement>& operands,
 
 class FactorChoice {
  public:
-  FactorChoice(const Op& op, const std::vector<Placement>& operands, Signature signature)
+  FactorChoice(const Op& op, const std::vector<Placement>& operands, size_t mesh,
+               Signature signature)
       : op_(op),
         operands_(operands),
         signature_(std::move(signature)),
+        mesh_(mesh),
         cuts_(signature_.factor_count) {
     // Activations come first and weights yield, which makes a weight on the batch's axis FSDP.
     order_ = consecutive(operands.size());
     if (op.kind == OpKind::kExpandAs || op.kind == OpKind::kGather) std::ranges::reverse(order_);
-    mesh_ = operands[order_[0]].mesh;
   }
 
   OpSharding choose() {
@@ -85,6 +86,7 @@ class FactorChoice {
   void take(size_t factor, const std::vector<Cut>& cuts) {
     // An index is moved to its shard by one offset.
     if (signature_.indexed == factor && runs_of(cuts) > 1) return;
+    if (has_factor(signature_.whole, factor)) return;
     for (const Cut& cut : cuts) {
       if (std::ranges::find_first_of(cut.axes, used_) != cut.axes.end()) return;
       cuts_[factor].push_back(cut);
@@ -104,16 +106,16 @@ class FactorChoice {
   const std::vector<Placement>& operands_;
   Signature signature_;
   std::vector<size_t> order_;
-  size_t mesh_ = 0;
+  size_t mesh_;
   std::vector<std::vector<Cut>> cuts_;
   Axes used_;
 };
 
 }  // namespace
 
-OpSharding shard_by_factors(const Op& op, const std::vector<Placement>& operands,
+OpSharding shard_by_factors(const Op& op, const std::vector<Placement>& operands, size_t mesh,
                             const Evaluate& integer) {
-  return FactorChoice(op, operands, signature_of(op, operands, integer)).choose();
+  return FactorChoice(op, operands, mesh, signature_of(op, operands, integer)).choose();
 }
 
 }  // namespace shardproof::passes

@@ -10,9 +10,16 @@
 #include "ir/dead_code.h"
 #include "ir/ops/op_def.h"
 #include "ir/passes/binding.h"
+#include "ir/passes/boundary.h"
+#include "ir/passes/guards.h"
+#include "ir/passes/hints.h"
+#include "ir/passes/op_mesh.h"
+#include "ir/passes/pipeline.h"
 #include "ir/passes/reshard.h"
 #include "ir/passes/reshard_memo.h"
 #include "ir/passes/sharded_op.h"
+#include "ir/passes/shared_weights.h"
+#include "ir/passes/sub_meshes.h"
 
 namespace shardproof {
 namespace passes {
@@ -92,11 +99,13 @@ class Partitioner {
     bool returns = false;
     for (const Op& op : region.ops) {
       builder_.set_location(op.location);
+      const size_t first = builder_.ops().size();
       try {
         lower(op);
       } catch (const checked::Overflow& overflow) {
         throw InputError(op.location, overflow.what());
       }
+      for (Op& made : std::span(builder_.ops()).subspan(first)) made.is_backward = op.is_backward;
       returns = op.kind == OpKind::kReturn;
       if (returns) break;
     }
@@ -140,6 +149,7 @@ class Partitioner {
     Binding& binding = bindings_[result];
     binding.id = builder_.emit(op.kind, name_of(result), {}, translated(op.attributes),
                                func_.values[result].kind);
+    plan_values_.map(result, *binding.id);
     if (op.kind == OpKind::kLet) {
       binding.integer = builder_.held_in(*binding.id, integer(op.get<Expr>("value")));
     }
@@ -155,14 +165,26 @@ class Partitioner {
     if (op.kind == OpKind::kShard || op.kind == OpKind::kUnshard)
       return hinted(builder_, op, operand, evaluator());
     const auto* type = op.find<TensorType>("type");
+    if (type == nullptr && op.kind == OpKind::kAnnotate) return operand;
     Placement to = type != nullptr ? placement_of(builder_, *type)
                                    : *use(op.operands[1], op.location).placement;
     if (operand.dims.size() != to.dims.size()) {
-      throw InputError(op.location, "the value and its type differ in their number of dims");
+      throw InputError(op.location,
+                       "the value and the layout that it must take differ in their number of dims");
     }
     if (type != nullptr) return to;
     to.partials.clear();
-    return placed_like(to, operand);
+    to = placed_like(to, operand);
+    for (const DimPlacement& dim : to.dims) {
+      if (runs_of(dim.cuts) > 1)
+        require_even(builder_, to.mesh, dim,
+                     is_zigzag(dim.cuts) ? segment_count(dim) : runs_of(dim.cuts), op.location);
+    }
+    if (op.kind == OpKind::kToLocal) return at_boundary(builder_, op, to);
+    const Module& module = builder_.module();
+    const bool is_addend = is_stage_of(module, operand.mesh, to.mesh) ||
+                           (operand.mesh == to.mesh && is_copy_addend(module, operand));
+    return is_addend && is_float(to.dtype) ? as_copy_addend(to) : to;
   }
 
   void lower_reshard(const Op& op) {
@@ -170,20 +192,33 @@ class Partitioner {
     const Placement to = target_of(op, *operand.placement);
     Placement from = placed_like(*operand.placement, to);
     from.dtype = operand.placement->dtype;
+    if (operand.is_everywhere) from.mesh = to.mesh;
     const std::string& name = name_of(op.results[0]);
     const ValueId first_new = next_value();
     ValueId result = memo_.reshard(builder_, *operand.id, from, to);
     if (result >= first_new && !name.empty()) builder_.plan().values[result].name = name;
-    if (op.has("label")) result = builder_.emit(OpKind::kAnnotate, name, {result}, op.attributes);
+    if (op.has("label")) result = annotated(op, result, to);
     bindings_[op.results[0]] = {result, to};
     if (op.kind == OpKind::kToLocal) plan_values_.map(op.results[0], result);
   }
 
-  // The annotation checks the shape that the called plan has returned.
+  // The annotation checks the shard's shape, and passes on the op's label.
+  ValueId annotated(const Op& op, ValueId value, const Placement& placement) {
+    const std::optional<TensorType> type =
+        op.has("type") ? op.get<TensorType>("type") : type_of(placement);
+    if (!type) return value;
+    std::vector<NamedAttribute> attributes{{"type", *type}};
+    if (op.has("label")) attributes.push_back({"label", op.get<std::string>("label")});
+    return builder_.emit(OpKind::kAnnotate, name_of(op.results[0]), {value}, std::move(attributes));
+  }
+
   void lower_from_local(const Op& op) {
-    bindings_[op.results[0]] = {builder_.emit(OpKind::kAnnotate, name_of(op.results[0]),
-                                              {plan_values_.value(op.operands[0])}, op.attributes),
-                                placement_of(builder_, op.get<TensorType>("type"))};
+    Placement placement =
+        op.has("type") ? placement_of(builder_, op.get<TensorType>("type"))
+                       : at_boundary(builder_, op, *use(op.operands[1], op.location).placement);
+    if (!op.has("type")) placement.dtype = op.get<DType>("dtype");
+    bindings_[op.results[0]] = {annotated(op, plan_values_.value(op.operands[0]), placement),
+                                placement};
   }
 
   void copy_plan_op(const Op& op) {
@@ -208,24 +243,40 @@ class Partitioner {
   }
 
   void lower_local(const Op& op) {
+    Bindings tensors;
+    for (const ValueId operand : op.operands) {
+      if (const Binding& binding = use(operand, op.location); binding.placement)
+        tensors.push_back(binding);
+    }
+    if (op.has("slabs")) {
+      bindings_[op.results[0]] = across_sub_meshes(
+          builder_, op, tensors, evaluator(), [&](const Binding& operand, const Placement& wanted) {
+            return placed(viewed_from(builder_, operand, wanted.mesh), wanted, false);
+          });
+      return;
+    }
+    const std::optional<size_t> mesh = mesh_for(builder_.module(), op, tensors);
     std::vector<Placement> held;
-    for (const ValueId operand : op.operands) {
-      const Binding& binding = use(operand, op.location);
-      if (binding.placement) held.push_back(*binding.placement);
+    for (Binding& tensor : tensors) {
+      tensor = viewed_from(builder_, tensor, mesh.value_or(home_mesh_));
+      held.push_back(*tensor.placement);
     }
-    const OpSharding sharding = choose_sharding(builder_, op, held, home_mesh_, evaluator());
+    const OpSharding sharding =
+        choose_sharding(builder_, op, held, mesh.value_or(home_mesh_), evaluator());
     Op local{.kind = op.kind, .attributes = translated(op.attributes)};
-    auto wanted = sharding.operands.begin();
+    size_t next = 0;
     for (const ValueId operand : op.operands) {
-      const Binding& binding = bindings_[operand];
-      const bool is_model = sharding.signature.model == local.operands.size();
-      local.operands.push_back(binding.placement ? placed(binding, *wanted++, is_model)
-                                                 : *binding.id);
+      const bool is_tensor = bindings_[operand].placement.has_value();
+      local.operands.push_back(is_tensor ? placed(tensors[next], sharding.operands[next],
+                                                  sharding.signature.model == next)
+                                         : *bindings_[operand].id);
+      next += is_tensor ? 1 : 0;
     }
-    const Values result = builder_.on_mesh(sharding.result.mesh, [&] {
+    const auto emit = [&] {
       return Values{emit_on_shards(builder_, local, sharding, name_of(op.results[0]))};
-    });
-    bindings_[op.results[0]] = {result[0], sharding.result};
+    };
+    bindings_[op.results[0]] = {
+        (mesh ? builder_.on_mesh(*mesh, emit) : emit())[0], sharding.result, {}, !mesh};
   }
 
   Values leave(const std::vector<Join>& joins, const Bindings& bindings) {
@@ -291,6 +342,10 @@ class Partitioner {
       Binding reduced = initial.emplace_back(bindings_[op.operands[i]]);
       // A carried addend would be reduced and split again in every round.
       if (reduced.placement) reduced.placement->partials.clear();
+      if (reduced.placement && is_float(reduced.placement->dtype) &&
+          is_shared_mesh(builder_.module(), reduced.placement->mesh)) {
+        reduced.placement = as_copy_addend(*reduced.placement);
+      }
       joins.push_back(changes_shapes_.contains(&op) ? Join(value, reduced)
                                                     : Join(value, reduced, {}, first_inner));
     }
@@ -327,13 +382,19 @@ class Partitioner {
   const Function& func_;
   Builder builder_;
   Bindings bindings_;
-  // Where an op with no operand puts its result.
+  // Where a constant is said to lie.
   size_t home_mesh_;
   // Of the plans that the func calls.
   Cloner plan_values_;
   ReshardMemo memo_;
   std::set<const Op*> changes_shapes_;
 };
+
+// A planned collective is used on all of its ranks or on none. A message is used at one end only.
+bool has_effect(const Op& op) {
+  if (!communicates(op.kind)) return op.has("label");
+  return op.local_mesh || op_def(op.kind).effect == Effect::kPointToPoint;
+}
 
 }  // namespace
 }  // namespace passes
@@ -346,12 +407,12 @@ Function partition(const Module& module, const Function& func) {
                 .implements = static_cast<size_t>(&func - module.functions.data())};
   while (module.find(plan.name) != nullptr) plan.name += '_';
   passes::Partitioner(module, func.distributed ? *func.distributed : func, plan).run();
-  // A planned collective is used on all of its ranks or on none. A message is used at one end only.
-  remove_dead_code(plan, [](const Op& op) {
-    const bool is_planned_collective =
-        communicates(op.kind) && op_def(op.kind).effect == Effect::kCollective && !op.local_mesh;
-    return op.has("label") || (communicates(op.kind) && !is_planned_collective);
-  });
+  remove_dead_code(plan, passes::has_effect);
+  passes::schedule_pipelines(module, plan);
+  if (module.meshes.size() > 1) {
+    passes::merge_guards(plan.body);
+    remove_dead_code(plan, passes::has_effect);
+  }
   return plan;
 }
 

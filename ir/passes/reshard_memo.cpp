@@ -1,6 +1,7 @@
 #include "ir/passes/reshard_memo.h"
 
 #include "ir/passes/reshard.h"
+#include "ir/passes/shared_weights.h"
 
 namespace shardproof::passes {
 
@@ -15,7 +16,10 @@ ValueId ReshardMemo::reshard(Builder& builder, ValueId value, const Placement& f
     if (saves_reduction && copy.placement.dtype == from.dtype && copy.placement.mesh == from.mesh)
       source = copy;
   }
-  const ValueId made = passes::reshard(builder, source.value, source.placement, to);
+  const bool is_stages_part =
+      is_copy_addend(builder.module(), to) && is_stage_of(builder.module(), from.mesh, to.mesh);
+  const ValueId made = (is_stages_part ? from_one_stage : passes::reshard)(builder, source.value,
+                                                                           source.placement, to);
   copies_[value].push_back({made, to});
   order_.push_back(value);
   return made;

@@ -8,7 +8,9 @@ namespace {
 std::vector<Expr> local_shape(Builder& builder, const Placement& placement) {
   std::vector<Expr> shape;
   for (const DimPlacement& dim : placement.dims) {
-    shape.push_back((runs_of(dim.cuts) * run_length(builder, placement.mesh, dim)).expr());
+    const Int length =
+        dim.padded ? padded_run_length(builder, dim) : run_length(builder, placement.mesh, dim);
+    shape.push_back((runs_of(dim.cuts) * length).expr());
   }
   return shape;
 }
@@ -58,6 +60,13 @@ ValueId emit_on_shards(Builder& builder, Op op, const OpSharding& sharding,
     op.attributes.push_back({"value", Number{}});
   }
   return builder.emit(op.kind, name, std::move(op.operands), std::move(op.attributes));
+}
+
+ValueId zero_shard(Builder& builder, const Placement& placement) {
+  return builder.emit(OpKind::kFull, "zeros", {},
+                      {{"shape", local_shape(builder, placement)},
+                       {"value", Number{}},
+                       {"dtype", placement.dtype}});
 }
 
 }  // namespace shardproof::passes

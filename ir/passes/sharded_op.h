@@ -11,4 +11,7 @@ namespace shardproof::passes {
 ValueId emit_on_shards(Builder& builder, Op op, const OpSharding& sharding,
                        const std::string& name);
 
+// The caller's shard of a tensor of zeros.
+ValueId zero_shard(Builder& builder, const Placement& placement);
+
 }  // namespace shardproof::passes

@@ -1,13 +1,11 @@
 #include "ir/passes/sharding_rules.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <utility>
 
 #include "ir/ops/op_def.h"
 #include "ir/passes/factor_sharding.h"
 #include "ir/passes/reshape_sharding.h"
+#include "ir/passes/shared_weights.h"
 
 namespace shardproof::passes {
 namespace {
@@ -23,9 +21,9 @@ void make_whole(Placement& placement) {
 }
 
 // All operands take the layout of the one that is cut finest, with its addends reduced.
-OpSharding aligned(const Op& op, const std::vector<Placement>& operands) {
-  Placement common = std::ranges::max(operands, {}, [](const Placement& placement) {
-    int64_t pieces = 1;
+OpSharding aligned(const Op& op, const std::vector<Placement>& operands, size_t mesh) {
+  Placement common = std::ranges::max(operands, {}, [&](const Placement& placement) {
+    int64_t pieces = placement.mesh == mesh ? 1 : 0;
     for (const DimPlacement& dim : placement.dims) pieces *= count_of(dim.cuts);
     return pieces;
   });
@@ -78,9 +76,26 @@ bool adds_like_sums(const Op& op, const std::vector<Placement>& operands) {
          same_layout(operands[0], operands[1]) && std::ranges::all_of(operands[0].partials, is_sum);
 }
 
-OpSharding elementwise(const Op& op, const std::vector<Placement>& operands) {
+// Whether the op is one of those by which the gradient of a shared weight is accumulated.
+bool keeps_copy_addend(const Module& module, const Op& op, const std::vector<Placement>& operands,
+                       size_t mesh) {
+  const bool is_linear = operands.size() == 1
+                             ? op.kind == OpKind::kMul ||
+                                   (op.kind == OpKind::kCast && is_float(op.get<DType>("dtype")))
+                             : op.kind == OpKind::kAdd || op.kind == OpKind::kSub;
+  return is_linear && std::ranges::any_of(operands, [&](const Placement& each) {
+           return each.mesh == mesh && is_copy_addend(module, each);
+         });
+}
+
+OpSharding elementwise(const Module& module, const Op& op, const std::vector<Placement>& operands,
+                       size_t mesh) {
   if (adds_like_sums(op, operands)) return {operands, operands[0]};
-  OpSharding sharding = aligned(op, operands);
+  OpSharding sharding = aligned(op, operands, mesh);
+  if (keeps_copy_addend(module, op, operands, mesh)) {
+    for (Placement& operand : sharding.operands) operand = as_copy_addend(operand);
+    sharding.result = as_copy_addend(sharding.result);
+  }
   DType& dtype = sharding.result.dtype;
   dtype = op.kind == OpKind::kCast ? op.get<DType>("dtype") : operands.back().dtype;
   if (op.kind >= OpKind::kLess && op.kind <= OpKind::kGreaterEqual) dtype = DType::kBool;
@@ -103,57 +118,39 @@ Int grown_extent(Builder& builder, const Op& op, const std::vector<Placement>& o
 }  // namespace
 
 OpSharding choose_sharding(Builder& builder, const Op& op, const std::vector<Placement>& operands,
-                           size_t home_mesh, const Evaluate& integer) {
+                           size_t mesh, const Evaluate& integer) {
   switch (op.kind) {
     case OpKind::kFull:
     case OpKind::kEmpty:
-      return {{}, replicated(op.get<DType>("dtype"), home_mesh, integers(op, "shape", integer))};
+      return {{}, replicated(op.get<DType>("dtype"), mesh, integers(op, "shape", integer))};
     case OpKind::kSlice:
       return along_dim(builder, {operands, operands[0]}, integer(op.get<Expr>("dim")),
                        integer(op.get<Expr>("stop")) - integer(op.get<Expr>("start")));
     case OpKind::kConcat:
     case OpKind::kPad:
-      return along_dim(builder, aligned(op, operands), integer(op.get<Expr>("dim")),
+      return along_dim(builder, aligned(op, operands, mesh), integer(op.get<Expr>("dim")),
                        grown_extent(builder, op, operands, integer));
     case OpKind::kTranspose:
       return transposed(builder, operands[0], integers(op, "perm", integer));
     case OpKind::kReshape:
       return shard_reshape(builder, op, operands[0], integers(op, "shape", integer));
     case OpKind::kUpdateSlice:
-      return along_dim(builder, aligned(op, operands), integer(op.get<Expr>("dim")),
+      return along_dim(builder, aligned(op, operands, mesh), integer(op.get<Expr>("dim")),
                        extent_at(builder, operands[0], integer(op.get<Expr>("dim"))));
+    case OpKind::kTopK:
+    case OpKind::kArgsort: {
+      const Int count =
+          op.has("k") ? integer(op.get<Expr>("k")) : extent_at(builder, operands[0], -1);
+      OpSharding sharding = along_dim(builder, aligned(op, operands, mesh), -1, count);
+      sharding.result.dtype = DType::kI64;
+      return sharding;
+    }
     case OpKind::kArange:
-      return {{}, replicated(DType::kI64, home_mesh, {integer(op.get<Expr>("stop"))})};
+      return {{}, replicated(DType::kI64, mesh, {integer(op.get<Expr>("stop"))})};
     default:
-      return is_elementwise(op.kind) ? elementwise(op, operands)
-                                     : shard_by_factors(op, operands, integer);
+      return is_elementwise(op.kind) ? elementwise(builder.module(), op, operands, mesh)
+                                     : shard_by_factors(op, operands, mesh, integer);
   }
-}
-
-Placement hinted(const Builder& builder, const Op& op, Placement operand, const Evaluate& integer) {
-  const int64_t count = std::ssize(operand.dims);
-  const Term index = integer(op.get<Expr>("dim")).term();
-  if (!index.is_number() || index.number() < -count || index.number() >= count) {
-    throw InputError(op.location,
-                     fmt::format("dim= must be a constant that names one of {} dims", count));
-  }
-  DimPlacement& chosen = operand.dims[(index.number() + count) % count];
-  chosen = chosen.outer(0);
-  operand.partials.clear();
-  const auto* over = op.find<MeshAxes>("over");
-  if (over == nullptr) return operand;
-  if (std::exchange(operand.mesh, over->mesh) != over->mesh) make_whole(operand);
-  for (DimPlacement& dim : operand.dims) {
-    const auto taken = std::ranges::find_if(dim.cuts, [&](const Cut& cut) {
-      return std::ranges::find_first_of(cut.axes, over->axes) != cut.axes.end();
-    });
-    dim = dim.outer(taken - dim.cuts.begin());
-  }
-  for (const size_t axis : over->axes) {
-    const int64_t extent = builder.mesh(over->mesh).extent(axis);
-    if (extent > 1) chosen.cuts.push_back({{axis}, extent});
-  }
-  return operand;
 }
 
 Placement replicated(DType dtype, size_t mesh, const std::vector<Int>& shape) {

@@ -19,12 +19,9 @@ struct OpSharding {
 using Evaluate = std::function<Int(const Expr&)>;
 
 // Chooses the sharding of a func's local op from the placements of its tensor operands alone.
-// `integer` evaluates the op's attributes. An op with no operand puts its result on `home_mesh`.
+// `integer` evaluates the op's attributes. The op runs on `mesh`.
 OpSharding choose_sharding(Builder& builder, const Op& op, const std::vector<Placement>& operands,
-                           size_t home_mesh, const Evaluate& integer);
-
-// Where a kShard or kUnshard puts its operand.
-Placement hinted(const Builder& builder, const Op& op, Placement operand, const Evaluate& integer);
+                           size_t mesh, const Evaluate& integer);
 
 Placement replicated(DType dtype, size_t mesh, const std::vector<Int>& shape);
 

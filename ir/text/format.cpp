@@ -95,7 +95,9 @@ class Formatter {
     line_ += text;
     const Role role = role_of(token);
     if (text == "{") ++blocks_;
-    if (text == "{" || (text == "def" && role == Role::kKeyword)) in_def_signature_ = text == "def";
+    if (text == "{" || (text == "def" && blocks_ == 0 && brackets_.empty() &&
+                        (role == Role::kKeyword || previous_.text == "local")))
+      in_def_signature_ = text == "def";
     if (closes_bracket) brackets_.pop_back();
     if (is_any_of(text, {"(", "["})) {
       const bool opens_type =

@@ -73,6 +73,12 @@ void Globals::define(Mesh mesh, const syntax::Mesh& declaration) {
   module_.meshes.push_back(std::move(mesh));
 }
 
+void Globals::define_derived(Mesh mesh) {
+  meshes_[derived_names_.emplace_back(mesh.name())] = {mesh.location(), false,
+                                                       module_.meshes.size()};
+  module_.meshes.push_back(std::move(mesh));
+}
+
 DType Globals::dtype(Name name) const {
   const std::optional<DType> dtype = dtype_named(name.text);
   if (!dtype) {

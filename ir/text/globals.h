@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <set>
 #include <string_view>
 #include <unordered_map>
@@ -31,6 +32,8 @@ class Globals {
   void define(Mesh mesh, const syntax::Mesh& declaration);
   // The name whose declaration is being read, or an empty one.
   void set_declaring(std::string_view name) { declaring_ = name; }
+  // Its axes can be named only with its own name, so that they make no other name ambiguous.
+  void define_derived(Mesh mesh);
   void note_broken_mesh() { has_broken_mesh_ = true; }
 
   bool has_gaps() const { return has_gaps_; }
@@ -62,6 +65,7 @@ class Globals {
   size_t axis_named(size_t mesh, syntax::Name name) const;
 
   Module module_;
+  std::deque<std::string> derived_names_;
   bool has_gaps_;
   bool has_broken_mesh_;
   std::optional<DType> floats_;

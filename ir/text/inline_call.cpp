@@ -4,6 +4,7 @@
 
 #include "ir/limits.h"
 #include "ir/text/constants.h"
+#include "ir/text/inline_local.h"
 #include "ir/text/inline_typed.h"
 #include "ir/text/instantiate.h"
 #include "ir/text/mentions.h"
@@ -74,13 +75,47 @@ Node qualified_axes(const Globals& globals, const Node& node) {
   return tuple.children.size() == 1 ? tuple.children[0] : tuple;
 }
 
+std::vector<ValueId> inline_plainly(CallLowering& caller, const BodyContext& context,
+                                    const syntax::Function& def,
+                                    const std::vector<Passed>& passed) {
+  std::vector<ValueId> tensors;
+  for (const Passed& argument : passed) {
+    if (context.function.values[argument.value].kind == ValueKind::kTensor)
+      tensors.push_back(argument.value);
+  }
+  return with_declared_gradient(caller, lower_called(def, context, caller.position(), passed),
+                                tensors);
+}
+
+// A def with a distributed block has two bodies, whose results and gradients parity compares.
+std::vector<ValueId> inline_either_body(CallLowering& caller, const BodyContext& context,
+                                        syntax::Function def, std::vector<Passed> passed,
+                                        Location call) {
+  syntax::Block distributed = std::move(def.body.back().blocks[0]);
+  def.body.pop_back();
+  if (context.view == View::kPlan) return inline_plainly(caller, context, def, passed);
+  if (context.purpose == expand::Purpose::kDistributed) def.body = std::move(distributed);
+  const auto labelled = [&](ValueId value, std::string_view attribute, std::string label) {
+    return caller.emit({OpKind::kAnnotate, call, {value}, {}, {{attribute, std::move(label)}}});
+  };
+  for (auto& [name, value] : passed) {
+    if (context.function.values[value].kind != ValueKind::kTensor) continue;
+    value = labelled(value, "gradient_label",
+                     fmt::format("the gradient of {} in {}", name.text, def.name.text));
+  }
+  std::vector<ValueId> results = inline_plainly(caller, context, def, passed);
+  for (size_t i = 0; i < results.size(); ++i)
+    results[i] = labelled(results[i], "label", result_label(def.name.text, i, results.size()));
+  return results;
+}
+
 std::vector<ValueId> inline_def(CallLowering& caller, const BodyContext& context,
                                 const Node& call) {
   const syntax::Function& def = context.written;
   Instantiation instance(context.unit.number, call.location);
   const std::vector<const Node*> given = match_arguments(def, call);
   std::vector<Passed> passed;
-  std::vector<ValueId> tensors;
+  std::optional<size_t> mesh;
   for (size_t i = 0; i < given.size(); ++i) {
     const syntax::Argument& argument = def.arguments[i];
     const syntax::Name name{argument.name.text, instance.moved(argument.name.location)};
@@ -91,9 +126,10 @@ std::vector<ValueId> inline_def(CallLowering& caller, const BodyContext& context
     const ExprLowering exprs =
         given[i] != nullptr ? caller.exprs() : ExprLowering(context.file.globals, Place::kSizes);
     if (argument.kind == ArgumentKind::kTensor) {
-      passed.push_back({name, tensors.emplace_back(caller.tensor(node))});
+      passed.push_back({name, caller.tensor(node)});
     } else if (argument.kind == ArgumentKind::kAxes) {
       instance.set(name.text, qualified_axes(context.file.globals, node));
+      mesh = mesh.value_or(context.file.globals.axes(tuple_items(node)).mesh);
     } else if (argument.kind == ArgumentKind::kReal) {
       if (given[i] != nullptr && caller.is_tensor(node)) {
         caller.tensor(node);
@@ -107,8 +143,21 @@ std::vector<ValueId> inline_def(CallLowering& caller, const BodyContext& context
       passed.push_back({name, caller.let(value, node.location)});
     }
   }
-  Inlined inlined = lower_called(instance.copy(def), context, caller.position(), passed);
-  return with_declared_gradient(caller, std::move(inlined), tensors);
+  syntax::Function body = instance.copy(def);
+  if (!body.body.empty() && body.body.back().kind == syntax::StatementKind::kDistributed) {
+    return inline_either_body(caller, context, std::move(body), std::move(passed), call.location);
+  }
+  if (!def.is_local || context.view == View::kPlan)
+    return inline_plainly(caller, context, body, passed);
+  if (context.purpose == expand::Purpose::kMeaning) {
+    fail(call.location,
+         "{} works on shards, so it belongs in a plan or in a def's distributed block",
+         quoted(call.text));
+  }
+  if (!mesh)
+    fail(call.location,
+         "a local def needs an argument of the kind axes, which says on what mesh it runs");
+  return inline_local(caller, context, body, std::move(passed), *mesh, call.location);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/text/inline_local.h"
 #include "ir/text/lower_type.h"
 
 namespace shardproof::text {
@@ -10,13 +11,6 @@ namespace {
 using syntax::FunctionKind;
 using syntax::Node;
 using Values = std::vector<ValueId>;
-
-void mark_local(std::span<Op> ops, size_t mesh) {
-  for (Op& op : ops) {
-    op.local_mesh = mesh;
-    for (Region& region : op.regions) mark_local(region.ops, mesh);
-  }
-}
 
 TensorType without_partials(TensorType type) {
   type.partials.clear();
@@ -54,10 +48,8 @@ class TypedCall {
         });
     const Values made =
         context_.purpose == expand::Purpose::kMeaning ? claimed(whole) : on_each_rank(whole);
-    return labelled(made, results_, "label", [&](size_t i) {
-      return results_.size() == 1 ? fmt::format("the result of {}", callee_.name.text)
-                                  : fmt::format("result {} of {}", i, callee_.name.text);
-    });
+    return labelled(made, results_, "label",
+                    [&](size_t i) { return result_label(callee_.name.text, i, results_.size()); });
   }
 
  private:
@@ -197,6 +189,11 @@ Values inline_typed(CallLowering& caller, BodyContext context, const Node& call)
   }
   context.view = callee.is_plan() ? View::kPlan : View::kFunc;
   return TypedCall(caller, context, call).lower(given);
+}
+
+std::string result_label(std::string_view function, size_t index, size_t count) {
+  return count == 1 ? fmt::format("the result of {}", function)
+                    : fmt::format("result {} of {}", index, function);
 }
 
 Values with_declared_gradient(CallLowering& caller, Inlined inlined, const Values& arguments) {

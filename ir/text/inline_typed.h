@@ -12,6 +12,9 @@ namespace shardproof::text {
 std::vector<ValueId> inline_typed(CallLowering& caller, BodyContext context,
                                   const syntax::Node& call);
 
+// What parity calls one of a function's results.
+std::string result_label(std::string_view function, size_t index, size_t count);
+
 // The results of the body, tied to its gradient block if it has one.
 std::vector<ValueId> with_declared_gradient(CallLowering& caller, Inlined inlined,
                                             const std::vector<ValueId>& arguments);

@@ -168,7 +168,8 @@ class BodyLowering {
         batch(statement);
         break;
       case StatementKind::kGradient:
-        // It plays a part only where the plan is called.
+      case StatementKind::kDistributed:
+        // These play a part only where the function is called.
         break;
       case StatementKind::kBroken:
         has_syntax_error_ = true;
@@ -454,6 +455,11 @@ class BodyLowering {
     Op op{.kind = OpKind::kFor,
           .location = statement.location,
           .attributes = {{"start", bound(0)}, {"stop", bound(1)}}};
+    if (statement.schedule) {
+      if (context_.view == View::kPlan)
+        fail(statement.location, "a schedule belongs in a func; a plan spells out its order");
+      op.attributes.push_back({"schedule", std::string(statement.schedule->text)});
+    }
     Region& body = op.regions.emplace_back();
     const std::optional<Location> enclosing = outermost_loop_;
     outermost_loop_ = enclosing.value_or(statement.location);

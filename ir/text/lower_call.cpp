@@ -10,6 +10,7 @@
 #include "ir/ops/equation.h"
 #include "ir/text/constants.h"
 #include "ir/text/inline_call.h"
+#include "ir/text/lower_sub_meshes.h"
 #include "ir/text/lower_type.h"
 #include "ir/text/operators.h"
 
@@ -80,7 +81,11 @@ std::span<const Node> positional(const Node& call) {
   return {call.children.begin(), std::ranges::find_if(call.children, is_keyword)};
 }
 
-std::string equation_in(const Node& node) {
+std::string string_in(const AttributeDef& def, const Node& node) {
+  if (def.name == "label") {
+    if (node.kind != NodeKind::kString) fail(node.location, "expected a name in quotes");
+    return std::string(node.text);
+  }
   if (node.kind != NodeKind::kString)
     fail(node.location, "expected an equation, such as \"ij,jk->ik\"");
   try {
@@ -279,8 +284,8 @@ ValueId CallLowering::bundle(const Node& call) {
 }
 
 void CallLowering::require_allowed(const OpDef& def, const Node& call) const {
-  const bool changes_layout =
-      def.kind == OpKind::kReshard || def.kind == OpKind::kShard || def.kind == OpKind::kUnshard;
+  const bool changes_layout = def.kind == OpKind::kReshard || def.kind == OpKind::kShard ||
+                              def.kind == OpKind::kUnshard || def.kind == OpKind::kShardAs;
   if (changes_layout && context_.view == View::kPlan) {
     fail(call.location, "{} belongs in a func; a plan spells out its communication", def.name);
   }
@@ -299,6 +304,7 @@ std::vector<ValueId> CallLowering::call(const Node& node) {
   }
   if (const std::optional<Callee> callee = find_callee(node, context_))
     return inline_call(*this, *callee, node);
+  if (auto parts = lower_sub_mesh_call(*this, node)) return *std::move(parts);
   if (node.text == "bundle") return {bundle(node)};
   return call_op(find_op(node, context_), node);
 }
@@ -314,7 +320,7 @@ std::vector<ValueId> CallLowering::call_op(const OpDef& def, const Node& node) {
   const std::span<const Node> keywords = std::span(node.children).subspan(written.size());
   if (!def.attributes.empty() && def.attributes[0].form == AttributeForm::kString &&
       !written.empty()) {
-    op.attributes.push_back({def.attributes[0].name, equation_in(written[0])});
+    op.attributes.push_back({def.attributes[0].name, string_in(def.attributes[0], written[0])});
     written = written.subspan(1);
   }
   op.operands = operands(def, node, written);
@@ -389,7 +395,7 @@ Attribute CallLowering::attribute(const AttributeDef& def, const Node& node) con
       }
       return globals_.axes(tuple_items(node));
     case AttributeForm::kString:
-      return equation_in(node);
+      return string_in(def, node);
     case AttributeForm::kScalar:
       if (is_real(node)) return exprs_.real(node);
       break;

@@ -8,6 +8,7 @@
 
 #include "ir/expand/shorthands.h"
 #include "ir/text/lower_type.h"
+#include "ir/text/shared_meshes.h"
 
 namespace shardproof::text {
 namespace {
@@ -88,7 +89,8 @@ class VariableLowering {
     const Role role = written.role.text == "input"    ? Role::kInput
                       : written.role.text == "weight" ? Role::kWeight
                                                       : Role::kState;
-    const TensorType type = lower_type(*written.type, globals_);
+    TensorType type = lower_type(*written.type, globals_);
+    if (!written.shared.empty()) type = on_shared_mesh(written, std::move(type), globals_);
     if (!type.partials.empty()) fail(type.location, "a train's tensors cannot be partial");
     if (role == Role::kWeight && !is_float(type.dtype))
       fail(type.location, "a weight holds floats, not {}", name_of(type.dtype));

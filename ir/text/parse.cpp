@@ -11,6 +11,7 @@
 #include "ir/text/lower_body.h"
 #include "ir/text/lower_train.h"
 #include "ir/text/lower_type.h"
+#include "ir/text/shared_meshes.h"
 
 namespace shardproof::text {
 namespace {
@@ -86,6 +87,12 @@ class ModuleLowering {
     if (!file_.functions.empty() &&
         !errors_.attempt([&] { globals_.default_mesh(file_.functions[0].name.location); })) {
       globals_.note_broken_mesh();
+    }
+    for (const syntax::Function& function : file_.functions) {
+      for (const syntax::Variable& variable : function.variables) {
+        if (!variable.shared.empty())
+          errors_.attempt([&] { declare_shared_mesh(variable, globals_); });
+      }
     }
     for (const syntax::Function& function : file_.functions) define(function);
     for (size_t i = 0; i < file_.functions.size(); ++i) errors_.attempt([&] { link_claim(i); });

@@ -9,8 +9,8 @@
 namespace shardproof::text::syntax {
 namespace {
 
-const std::vector<std::string_view> kDeclarationWords{"param", "mesh", "size", "assume", "expect",
-                                                      "func",  "plan", "def",  "train",  "import"};
+const std::vector<std::string_view> kDeclarationWords{
+    "param", "mesh", "size", "assume", "expect", "func", "plan", "def", "train", "import", "local"};
 
 class FileParser : ExpressionParser {
  public:
@@ -69,6 +69,11 @@ class FileParser : ExpressionParser {
     } else {
       drop_expectation();
       if (keyword.text == "def") function(file_.defs, keyword.text);
+      if (keyword.text == "local") {
+        expect("def");
+        function(file_.defs, "def");
+        file_.defs.back().is_local = true;
+      }
       if (keyword.text == "import") imports();
       if (keyword.text == "mesh") mesh();
       if (keyword.text == "param" || keyword.text == "size") integers(keyword.text == "size");
@@ -157,6 +162,7 @@ class FileParser : ExpressionParser {
     function.body = block(0, function.kind == FunctionKind::kTrain ? &function : nullptr);
     function.end = last_brace_;
     if (!lacks_brace_ && at("gradient")) errors_.attempt([&] { gradient(function); });
+    if (!lacks_brace_ && at("distributed")) errors_.attempt([&] { distributed(function); });
     body_was_broken_ = errors_.count() > errors_before;
     if (std::exchange(lacks_brace_, false)) throw AlreadyReported();
   }
@@ -169,6 +175,15 @@ class FileParser : ExpressionParser {
     if (function.kind != FunctionKind::kDef && function.kind != FunctionKind::kPlan) {
       fail(statement.location, "only a def or a plan with a signature can have a gradient block");
     }
+    function.body.push_back(std::move(statement));
+  }
+
+  void distributed(Function& function) {
+    Statement statement{.kind = StatementKind::kDistributed, .location = take().location};
+    statement.blocks.push_back(block(1));
+    statement.end = token().location;
+    if (function.kind != FunctionKind::kDef)
+      fail(statement.location, "only a def can have a distributed block");
     function.body.push_back(std::move(statement));
   }
 
@@ -217,6 +232,8 @@ class FileParser : ExpressionParser {
     } while (accept(","));
     if (accept(":")) variable.type = type();
     if (!variable.type && variable.role.text != "state") fail_expecting("':' and a type");
+    if (variable.type && accept("shared"))
+      list("(", ")", [&] { variable.shared.push_back(word("a mesh name")); });
     if (accept("=")) variable.initializer = expression();
     if (!at_line_end()) fail_expecting("the end of the line");
     for (const Name& name : names) train->variables.emplace_back(variable).name = name;
@@ -371,6 +388,10 @@ class FileParser : ExpressionParser {
     statement.values.push_back(expression());
     if (!accept("..")) fail_expecting("'..', as in 'for i in 0..4'");
     statement.values.push_back(expression());
+    if (accept("schedule")) {
+      if (!at("\"gpipe\"") && !at("\"1f1b\"")) fail_expecting(R"("gpipe" or "1f1b")");
+      statement.schedule = string();
+    }
     statement.blocks.push_back(block(depth + 1));
   }
 

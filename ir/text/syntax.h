@@ -71,8 +71,9 @@ enum class StatementKind : uint8_t {
   kIf,   // a block for each of `values`, then perhaps one for the `else`
   kFor,  // `values` are the bounds
   kBatch,
-  kGradient,  // stands last in its function; `more_names` are the results' gradients
-  kBroken,    // has a syntax error; keeps the name and the blocks that could be read
+  kGradient,     // stands last in its function; `more_names` are the results' gradients
+  kDistributed,  // stands last in its def, whose body it replaces when a func is distributed
+  kBroken,       // has a syntax error; keeps the name and the blocks that could be read
 };
 
 struct Statement;
@@ -88,6 +89,8 @@ struct Statement {
   std::vector<Name> more_names;
   // Of `name.field = ...`.
   Name field;
+  // Of a loop.
+  std::optional<Node> schedule;
   std::optional<Type> annotation;
   std::vector<Node> values;
   std::vector<Block> blocks;
@@ -128,6 +131,8 @@ struct Variable {
   Name role;
   Name name;
   std::optional<Type> type;
+  // The other meshes that hold a copy.
+  std::vector<Name> shared;
   std::optional<Node> initializer;
 };
 
@@ -146,6 +151,8 @@ struct Expectation {
 
 struct Function {
   FunctionKind kind = FunctionKind::kFunc;
+  // Of a `local def`.
+  bool is_local = false;
   Name name;
   std::optional<Expectation> expectation;
   std::vector<Argument> arguments;

@@ -21,4 +21,10 @@ HostTensor einsum(const Kernel& kernel);
 void gather(const Kernel& kernel, HostTensor& result);
 void scatter(const Kernel& kernel, HostTensor& result);
 
+// Of equal values the first wins, and NaN counts as the largest.
+void order(const Kernel& kernel, HostTensor& result);
+// These two read counts from the data, and throw FaultError where those do not fit.
+void grouped(const Kernel& kernel, HostTensor& result);
+void receive_rows(const Kernel& kernel, HostTensor& result);
+
 }  // namespace shardproof::sim::cpu

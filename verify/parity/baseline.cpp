@@ -52,9 +52,11 @@ Baseline::Baseline(WholeStep& own, WholeStep& other, bool is_f64, Tensors argume
       other_(other),
       is_f64_(is_f64),
       arguments_(std::move(arguments)),
-      first_{own.run(arguments_)} {
+      first_{own.run(arguments_, choices_.recorder())} {
   // In f64 the least tolerance nearly always does.
-  if (!is_f64) first_.other = other.run(arguments_);
+  if (!is_f64)
+    first_.other =
+        other.run(arguments_, choices_.replayer(epsilon_of(narrowest_float(own.func()))));
 }
 
 double Baseline::noise(const Pair& pair, const Choice& choose) const {
@@ -78,7 +80,8 @@ double Baseline::tolerance(const Choice& choose, double error, bool may_look_aga
     Tensors arguments = arguments_;
     for (size_t i = 0; i < arguments.size(); ++i)
       arguments[i] = nudged(arguments[i], precision, sim::mix(nudged_.size(), i));
-    nudged_.push_back({own_.run(arguments), other_.run(arguments)});
+    const sim::TopKHook replay = choices_.replayer(epsilon_of(precision));
+    nudged_.push_back({own_.run(arguments, replay), other_.run(arguments, replay)});
   }
   for (const Pair& pair : nudged_)
     tolerance = std::max(tolerance, kTimesNudgedRuns * noise(pair, choose));

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "verify/parity/choices.h"
 #include "verify/parity/steps.h"
 
 namespace shardproof::parity {
@@ -22,6 +23,7 @@ class Baseline {
   Baseline(WholeStep& own, WholeStep& other, bool is_f64, Tensors arguments);
 
   const WholeResults& results() const { return first_.own; }
+  Choices& choices() { return choices_; }
   // Absolute. One run can be right by luck, above all in a scalar or beside a kink. So where
   // `error` is too large for that run and `may_look_again`, more are made, on nudged arguments.
   double tolerance(const Choice& choose, double error, bool may_look_again);
@@ -38,6 +40,7 @@ class Baseline {
   WholeStep& other_;
   bool is_f64_;
   Tensors arguments_;
+  Choices choices_;
   Pair first_;
   std::vector<Pair> nudged_;
 };

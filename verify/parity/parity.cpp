@@ -45,7 +45,12 @@ class Trainer {
     }
     Baseline baseline(whole_, yardstick_, is_f64_, arguments_);
     const Tensors& results = baseline.results().results;
-    const RankResults ranks = sharded_.run(shards);
+    ledger_.record().recorded = baseline.results().recorded;
+    // The count is of this next run alone.
+    baseline.choices().take_replayed();
+    const RankResults ranks =
+        sharded_.run(shards, baseline.choices().replayer(epsilon_of(narrowest_float(train_))));
+    ledger_.record().replayed_choices = baseline.choices().take_replayed();
     run_freely(std::move(shards), ranks);
     ledger_.record().baseline_loss =
         runtime::as_double(sim::host_of(results[Training::kLoss]).at(0));
@@ -193,8 +198,16 @@ std::optional<Fault> rehearse(const Subject& subject) {
 Verdict train_and_compare(const Subject& subject, const Data& data, int64_t steps,
                           const OutsideRun* outside, const std::function<void()>& after_step) {
   Trainer trainer(subject, data, outside);
-  for (int64_t step = 0; step < steps && trainer.step(); ++step) {
-    if (after_step) after_step();
+  try {
+    for (int64_t step = 0; step < steps && trainer.step(); ++step) {
+      if (after_step) after_step();
+    }
+  } catch (const FaultError& error) {
+    Verdict verdict = trainer.finish();
+    verdict.steps.pop_back();
+    verdict.outcome = Outcome::kMismatch;
+    if (!verdict.difference) verdict.fault = error.fault();
+    return verdict;
   }
   return trainer.finish();
 }

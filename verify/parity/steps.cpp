@@ -13,7 +13,8 @@ namespace shardproof::parity {
 WholeStep::WholeStep(const Module& module, Function func)
     : module_(module), func_(std::move(func)), program_(func_) {}
 
-WholeResults WholeStep::run(Tensors arguments) {
+WholeResults WholeStep::run(Tensors arguments, sim::TopKHook hook) {
+  device_.set_top_k_hook(std::move(hook));
   for (size_t i = 0; i < arguments.size(); ++i)
     arguments[i] = runtime::cast(device_, arguments[i], func_.argument_types[i].dtype);
   WholeResults made;
@@ -21,6 +22,14 @@ WholeResults WholeStep::run(Tensors arguments) {
   const auto watch = [&](std::optional<int64_t> /*rank*/, const Op& annotation,
                          const Tensor& value) {
     const auto& label = annotation.get<std::string>("label");
+    if (annotation.has("recorded")) {
+      const std::vector<double> values =
+          value ? runtime::as_doubles(sim::host_of(value)) : std::vector<double>();
+      std::vector<double>& sums = made.recorded[label];
+      sums.resize(std::max(sums.size(), values.size()));
+      std::ranges::transform(values, sums, sums.begin(), std::plus());
+      return;
+    }
     made.watched[made.watch_order.emplace_back(label, passes[label]++)] = value;
   };
   const Sizes sizes = module_.default_sizes();
@@ -68,7 +77,8 @@ Distributed ShardedStep::distribute(size_t argument, const Tensor& whole) {
   return made;
 }
 
-RankResults ShardedStep::run(const std::vector<Distributed>& arguments) {
+RankResults ShardedStep::run(const std::vector<Distributed>& arguments, sim::TopKHook hook) {
+  device_.set_top_k_hook(std::move(hook));
   RankResults made;
   std::map<std::pair<int64_t, std::string>, int64_t> passes;
   sim::Context watching = context_;

@@ -22,6 +22,8 @@ struct WholeResults {
   Tensors results;
   std::map<WatchKey, Tensor> watched;
   std::vector<WatchKey> watch_order;
+  // What `record` was given, by name and summed over its calls.
+  std::map<std::string, std::vector<double>> recorded;
 };
 
 // Runs a func on whole tensors.
@@ -33,7 +35,7 @@ class WholeStep {
 
   const Function& func() const { return func_; }
   // The arguments are cast to the func's own dtypes.
-  WholeResults run(Tensors arguments);
+  WholeResults run(Tensors arguments, sim::TopKHook hook = {});
 
  private:
   const Module& module_;
@@ -66,7 +68,8 @@ class ShardedStep {
 
   const sim::Context& context() const { return context_; }
   Distributed distribute(size_t argument, const Tensor& whole);
-  RankResults run(const std::vector<Distributed>& arguments);
+  // Throws FaultError where the data makes an op fail.
+  RankResults run(const std::vector<Distributed>& arguments, sim::TopKHook hook = {});
 
  private:
   Location made_at(ValueId value) const;

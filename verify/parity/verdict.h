@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,11 +56,15 @@ struct StepRecord {
   std::optional<double> outside_loss;
   // Of the tensor that came nearest to its tolerance.
   Gap gap;
+  // What the baseline gave to `record`, by name and summed over the step.
+  std::map<std::string, std::vector<double>> recorded;
+  // The rows of `top_k` whose near-tie fell otherwise in the plan, and took the baseline's choice.
+  int64_t replayed_choices = 0;
 };
 
 struct Verdict {
   Outcome outcome = Outcome::kMatch;
-  // A mismatch has one of these two. A fault ends the plan before it gives any value.
+  // A mismatch has one of these two. A fault ends the plan, and the training.
   std::optional<Difference> difference;
   std::optional<Fault> fault;
   // Of kUnknown.

@@ -97,7 +97,15 @@ Json claim_json(const std::string& path, const ParityResult& result) {
   for (const parity::StepRecord& step : verdict.steps) {
     json["loss"].push_back(step.loss);
     json["baseline_loss"].push_back(step.baseline_loss);
+    for (const auto& [name, values] : step.recorded) json["recorded"][name].push_back(values);
     if (step.outside_loss) json["outside_loss"].push_back(*step.outside_loss);
+  }
+  json["replayed_choices"] = result.replayed_choices();
+  for (const ScheduledWork& work : result.schedule) {
+    json["schedule"].push_back({{"stage", result.meshes[work.stage_mesh].name()},
+                                {"microbatch", work.microbatch},
+                                {"pass", work.is_backward ? "backward" : "forward"},
+                                {"slot", work.slot}});
   }
   for (const parity::TensorRecord& tensor : verdict.tensors) {
     json["tensors"].push_back({{"name", tensor.name},

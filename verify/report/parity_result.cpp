@@ -36,6 +36,12 @@ std::string details(const parity::Difference& difference) {
 
 }  // namespace
 
+int64_t ParityResult::replayed_choices() const {
+  int64_t count = 0;
+  for (const parity::StepRecord& step : verdict.steps) count += step.replayed_choices;
+  return count;
+}
+
 Standing ParityResult::standing() const {
   if (verdict.outcome == parity::Outcome::kUnknown) return Standing::kUndecided;
   return (verdict.outcome == parity::Outcome::kMismatch) == is_expected_to_fail ? Standing::kHolds
@@ -57,6 +63,7 @@ void describe(const SourceFile& source, const Module& module, const Function& pl
   const Sizes sizes = module.default_sizes();
   result.ranks = std::ssize(ranks_of(module, plan));
   result.meshes = module.meshes;
+  result.schedule = plan.schedule;
   for (const Role role : {Role::kInput, Role::kWeight}) {
     for (const size_t argument : train.training->arguments(role)) {
       const TensorType& type = plan.argument_types[argument];

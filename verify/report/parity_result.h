@@ -38,12 +38,15 @@ struct ParityResult {
   std::vector<Mesh> meshes;
   // The inputs and the weights.
   std::vector<Placed> tensors;
+  // Of a pipeline; its meshes are among those above.
+  std::vector<ScheduledWork> schedule;
   // Of a mismatch: one sentence, and that with its source lines.
   std::string message;
   std::string explanation;
   std::string command;
   double seconds = 0;
 
+  int64_t replayed_choices() const;
   Standing standing() const;
   Location blamed() const;
   std::string title() const;

@@ -41,6 +41,10 @@ std::string to_text(const std::string& path, const ParityResult& result) {
   std::string text = headline(path, result) + '\n';
   if (result.verdict.outcome == parity::Outcome::kMismatch)
     return text + indented(result.explanation + "repeat with: " + result.command);
+  if (const int64_t count = result.replayed_choices(); count > 0) {
+    text += indented(
+        fmt::format("note: near-ties in top_k that took the baseline's choice: {}", count));
+  }
   if (result.verdict.lost_in_rounding.empty()) return text;
   return text + indented(fmt::format("note: mostly rounding, so barely checked: {}",
                                      fmt::join(result.verdict.lost_in_rounding, ", ")));

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "sim/cpu_device.h"
+
+namespace shardproof::parity {
+
+// What `top_k` chose in one run of the baseline. Rounding can flip a near-tie, which would change a
+// token's whole gradient, so another run takes the baseline's choice wherever it has the same
+// scores up to rounding. Rows are matched by their scores, so a plan may hold them anywhere and in
+// any order.
+class Choices {
+ public:
+  // The hooks must not outlive this object.
+  sim::TopKHook recorder();
+  // `epsilon` is that of the coarser of the two runs.
+  sim::TopKHook replayer(double epsilon);
+  // For how many of the baseline's rows a replayer has changed the chosen set, since the last call.
+  int64_t take_replayed() { return std::ssize(std::exchange(replayed_, {})); }
+
+ private:
+  struct Row {
+    std::vector<double> scores;
+    std::vector<int64_t> chosen;
+  };
+
+  const Row* nearest(const Row& row, double reach) const;
+
+  // By the numbers of scores and of choices.
+  std::map<std::pair<size_t, size_t>, std::vector<Row>> rows_;
+  std::set<const Row*> replayed_;
+};
+
+}  // namespace shardproof::parity
