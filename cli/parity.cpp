@@ -27,6 +27,8 @@ class ParityCommand final : public Command {
          {"--name", &options_.name, "Only this train, or this plan for one", "NAME"},
          {"--set", &settings_, "Fix a param or a size; a list gives a result for each",
           "NAME=N,..."},
+         axis_flags_.rules(),
+         axis_flags_.devices(),
          {"--steps", &options_.steps, "Training steps (default 20)", "N"},
          {"--seed", &seed_, "Choose the generated weights and batches (default 0)", "S"},
          {"--dtype", &dtype_, "Replace every float dtype: f64, f32, bf16 or f16", "DTYPE"},
@@ -48,6 +50,7 @@ class ParityCommand final : public Command {
   ExitStatus execute() override {
     const std::vector<Overrides> combinations = parse_settings(settings_);
     settle_options(combinations);
+    options_.axes = axis_flags_.read();
     Progress progress;
     options_.progress = [&](double share) { progress.report(share); };
     const Batch<report::ParityResult> batch{
@@ -90,6 +93,7 @@ class ParityCommand final : public Command {
 
   std::vector<std::string> paths_;
   std::vector<std::string> settings_;
+  AxisFlags axis_flags_;
   ParityOptions options_;
   std::optional<int64_t> seed_;
   std::string dtype_;

@@ -36,6 +36,7 @@ std::vector<std::string> flags_to_repeat(const ParityOptions& options, int64_t s
   for (const std::string& input : options.inputs) flags.insert(flags.end(), {"--input", input});
   if (!options.against_folder.empty())
     flags.insert(flags.end(), {"--against", options.against_folder});
+  for (const std::string& word : flags_of(options.axes)) flags.push_back(word);
   return flags;
 }
 
@@ -70,7 +71,8 @@ class FileRun {
     const Function& train = train_of(module_, function);
     proof::check_well_formed(module_, function, Deadline());
     const Function plan = function.view == View::kPlan ? function : partition(module_, function);
-    const Module yardstick = parse_module(source_, settings_, parity::yardstick_dtype(train));
+    const Module yardstick =
+        parse_module(source_, settings_, parity::yardstick_dtype(train), options_.axes);
     const parity::Subject subject{module_, train, plan, yardstick};
     const std::optional<Fault> fault = parity::rehearse(subject);
 
@@ -125,7 +127,7 @@ Checked<report::ParityResult> parity_of_source(const SourceFile& source,
                                                const std::vector<Overrides>& combinations,
                                                const ParityOptions& options) {
   return sweep<report::ParityResult>(
-      source, combinations, options.floats,
+      source, combinations, options.floats, options.axes,
       [&](const Module& module, const Overrides& settings, report::ParityFile& file) {
         FileRun(source, module, settings, options).run_all(file, combinations.size());
       });

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/axis_flags.h"
 #include "cli/sweep.h"
 #include "verify/report/parity_result.h"
 
@@ -15,6 +16,7 @@ struct ParityOptions {
   std::optional<int64_t> steps;
   int64_t seed = 0;
   std::optional<DType> floats;
+  AxisConfig axes;
   std::vector<std::string> inputs;
   std::string export_folder;
   std::string against_folder;

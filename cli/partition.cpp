@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "cli/axis_flags.h"
 #include "cli/inputs.h"
 #include "cli/proposal.h"
 #include "ir/passes/one_rank.h"
@@ -48,13 +49,16 @@ class PartitionCommand final : public Command {
                 {"--name", &name_, "Only this func", "NAME"},
                 {"--rank", &rank_, "Show only what this rank runs", "R"},
                 {"--set", &settings_, "Fix a param or a size", "NAME=VALUE"},
+                axis_flags_.rules(),
+                axis_flags_.devices(),
             })};
   }
 
   ExitStatus execute() override {
     const Overrides overrides = parse_single_setting(settings_);
+    const AxisConfig axes = axis_flags_.read();
     return with_source(path_, [&](const SourceFile& source) {
-      Module module = parse_module(source, overrides);
+      Module module = parse_module(source, overrides, std::nullopt, axes);
       require_known_names(overrides, module);
       keep_funcs(module, name_);
       for (size_t i = 0, funcs = module.functions.size(); i < funcs; ++i) {
@@ -71,6 +75,7 @@ class PartitionCommand final : public Command {
   std::string name_;
   std::optional<int64_t> rank_;
   std::vector<std::string> settings_;
+  AxisFlags axis_flags_;
   ProposalPrinter printer_;
 };
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "cli/axis_flags.h"
 #include "cli/command.h"
 #include "cli/inputs.h"
 #include "ir/passes/partition.h"
@@ -121,6 +122,8 @@ class RunCommand final : public Command {
                 {"FILE", &path_, "A .shard file", "", true},
                 {"--name", &name_, "The plan or func to run, if the file has several", "NAME"},
                 {"--set", &settings_, "Fix a param or a size", "NAME=VALUE"},
+                axis_flags_.rules(),
+                axis_flags_.devices(),
                 {"--backend", &backend_, "Where to run; this build has only sim", "BACKEND"},
                 {"--input", &input_flags_, "An argument's global tensor; others are generated",
                  "NAME=FILE.npy"},
@@ -139,8 +142,9 @@ class RunCommand final : public Command {
   ExitStatus execute() override {
     require_consistent_flags();
     const Overrides overrides = parse_single_setting(settings_);
+    const AxisConfig axes = axis_flags_.read();
     return with_source(path_, [&](const SourceFile& source) {
-      const Module module = parse_module(source, overrides);
+      const Module module = parse_module(source, overrides, std::nullopt, axes);
       require_known_names(overrides, module);
       const Function& chosen = choose_function(module, name_);
       Sizes sizes = module.default_sizes();
@@ -211,6 +215,7 @@ class RunCommand final : public Command {
   std::string path_;
   std::string name_;
   std::vector<std::string> settings_;
+  AxisFlags axis_flags_;
   std::string backend_ = "sim";
   std::vector<std::string> input_flags_;
   std::string output_;

@@ -22,14 +22,14 @@ struct Checked {
 // to the file. Bad input becomes part of the result.
 template <class Result, class Check>
 Checked<Result> sweep(const SourceFile& source, const std::vector<Overrides>& combinations,
-                      std::optional<DType> floats, const Check& check) {
+                      std::optional<DType> floats, const AxisConfig& axes, const Check& check) {
   Checked<Result> checked{{.path = source.path}};
   std::set<Overrides> done;
   std::vector<SettingErrors> errors;
   for (Overrides settings : combinations) {
     bool is_new = true;
     recording_errors(source, checked.result.errors, [&] {
-      const Module module = parse_module(source, settings, floats);
+      const Module module = parse_module(source, settings, floats, axes);
       for (const auto& [name, value] : Overrides(settings)) {
         if (module.declares(name)) continue;
         checked.unknown_names.insert(name);

@@ -13,6 +13,6 @@ void require_valid_timeout(double seconds);
 // Checks each claim of the file. The time limit is for each claim.
 Checked<report::ClaimResult> verify_source(const SourceFile& source,
                                            const std::vector<Overrides>& combinations,
-                                           double timeout_seconds);
+                                           double timeout_seconds, const AxisConfig& axes = {});
 
 }  // namespace shardproof::cli

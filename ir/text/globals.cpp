@@ -160,20 +160,46 @@ MeshAxes Globals::axis(const Node& node) const {
   return {owners[0], {axis_named(owners[0], node.name())}};
 }
 
+MeshAxes Globals::axis_or_logical(const Node& node) const {
+  require_axis_form(node);
+  const bool is_qualified = node.kind == NodeKind::kQualified;
+  const Name name = is_qualified ? node.children[0].name() : node.name();
+  if (!rules_.has(name.text)) return axis(node);
+  const size_t owner = is_qualified ? mesh(node.name()) : default_mesh(node.location);
+  if (is_qualified ? module_.meshes[owner].find_axis(name.text).has_value()
+                   : meshes_by_axis_.contains(name.text)) {
+    return axis(node);
+  }
+  named_meshes_.insert(owner);
+  return {owner, rules_.first_axes(name, module_.meshes[owner])};
+}
+
+void Globals::check(const syntax::Rule& rule) const {
+  std::set<std::string_view> seen;
+  for (const Name& name : rule.axes) {
+    if (!meshes_by_axis_.contains(name.text)) axis({.text = name.text, .location = name.location});
+    if (!seen.insert(name.text).second) {
+      fail(name.location, "axis {} is used twice", quoted(name.text));
+    }
+  }
+}
+
 MeshAxes Globals::axes(const std::vector<const Node*>& nodes) const {
   MeshAxes all;
   for (const Node* node : nodes) {
-    const MeshAxes next = axis(*node);
+    const MeshAxes next = axis_or_logical(*node);
     const Mesh& owner = module_.meshes[next.mesh];
     if (!all.axes.empty() && next.mesh != all.mesh) {
       fail(node->location, "these axes must be of one mesh, but are of {} and {}",
            quoted(module_.meshes[all.mesh].name()), quoted(owner.name()));
     }
-    if (std::ranges::find(all.axes, next.axes[0]) != all.axes.end()) {
-      fail(node->location, "axis {} is used twice", quoted(owner.axes()[next.axes[0]].name));
+    for (const size_t each : next.axes) {
+      if (std::ranges::find(all.axes, each) != all.axes.end()) {
+        fail(node->location, "axis {} is used twice", quoted(owner.axes()[each].name));
+      }
+      all.axes.push_back(each);
     }
     all.mesh = next.mesh;
-    all.axes.push_back(next.axes[0]);
   }
   return all;
 }
@@ -193,14 +219,19 @@ size_t Globals::axis_named(size_t mesh, Name name) const {
   const Mesh& owner = module_.meshes[mesh];
   if (const std::optional<size_t> axis = owner.find_axis(name.text)) return *axis;
   if (has_broken_mesh_) throw AlreadyReported();
+  if (rules_.has(name.text)) {
+    fail(name.location, "{0} is a logical axis; in a type it stands alone, as in N@{1}",
+         quoted(name.text), name.text);
+  }
   if (const auto other = meshes_by_axis_.find(name.text); other != meshes_by_axis_.end()) {
     fail(name.location, "mesh {0} has no axis {1}, but '{2}' has; a type says so with 'on {2}'",
          quoted(owner.name()), quoted(name.text), module_.meshes[other->second[0]].name());
   }
   std::vector<std::string_view> names;
   for (const MeshAxis& axis : owner.axes()) names.push_back(axis.name);
-  fail(name.location, "mesh {} has no axis {}; its axes are {}", quoted(owner.name()),
-       quoted(name.text), fmt::format("{}", fmt::join(names, ", ")));
+  fail(name.location, "mesh {} has no axis {}; its axes are {}{}", quoted(owner.name()),
+       quoted(name.text), fmt::format("{}", fmt::join(names, ", ")),
+       did_you_mean(name.text, rules_.names()));
 }
 
 }  // namespace shardproof::text

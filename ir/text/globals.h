@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ir/module.h"
+#include "ir/text/logical_axes.h"
 #include "ir/text/syntax.h"
 
 namespace shardproof::text {
@@ -48,9 +49,13 @@ class Globals {
   size_t default_mesh(Location use) const;
   // `x` or `other.z`, in whichever mesh has it.
   MeshAxes axis(const syntax::Node& node) const;
-  // Distinct axes of one mesh.
+  // Distinct axes of one mesh. A logical name stands for those of its first rule.
   MeshAxes axes(const std::vector<const syntax::Node*>& nodes) const;
   size_t axis_of(size_t mesh, const syntax::Node& node) const;
+  void set_rules(LogicalAxes rules) { rules_ = std::move(rules); }
+  const LogicalAxes& rules() const { return rules_; }
+  // Throws unless the rule's axes are distinct, and each is in some mesh.
+  void check(const syntax::Rule& rule) const;
   // The meshes in which `axis` has found one. The caller may reset it.
   std::set<size_t>& named_meshes() { return named_meshes_; }
 
@@ -63,9 +68,11 @@ class Globals {
   };
 
   size_t axis_named(size_t mesh, syntax::Name name) const;
+  MeshAxes axis_or_logical(const syntax::Node& node) const;
 
   Module module_;
   std::deque<std::string> derived_names_;
+  LogicalAxes rules_;
   bool has_gaps_;
   bool has_broken_mesh_;
   std::optional<DType> floats_;

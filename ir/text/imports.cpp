@@ -53,7 +53,7 @@ void parse_imported(Unit& unit) {
   index_names(unit, errors);
   errors.throw_if_any();
   if (!unit.file.globals.empty() || !unit.file.functions.empty() ||
-      !unit.file.assumptions.empty()) {
+      !unit.file.assumptions.empty() || !unit.file.rules.empty()) {
     throw InputError("an imported file may hold only imports and defs");
   }
 }

@@ -231,8 +231,12 @@ Expr ExprLowering::rank_at(const Node& node) const {
     axes.push_back(keyword.children.size() > 1 ? &keyword.children[1] : &plain_names.back());
     coordinates.push_back(lower(keyword.children[0]));
   }
+  MeshAxes named = globals_.axes(axes);
+  if (named.axes.size() != axes.size()) {
+    fail(node.location, "rank_at takes single axes, but a logical name here stands for several");
+  }
   return Expr({.kind = ExprKind::kRankAt,
-               .axes = globals_.axes(axes),
+               .axes = std::move(named),
                .operands = std::move(coordinates),
                .location = node.location});
 }

@@ -34,6 +34,7 @@ class TypeLowering {
       }
       type_.partials.push_back({op, use_axis(partial.axis)});
     }
+    globals_.rules().place(logical_dims_, globals_.module(), type_);
     if (written_.split) type_.split = lower_split_rule(*written_.split);
     return std::move(type_);
   }
@@ -69,6 +70,10 @@ class TypeLowering {
       read_pattern(dim, placement);
       axes = placement.children.data();
     }
+    if (axes->kind == NodeKind::kName && globals_.rules().has(axes->text) &&
+        !mesh().find_axis(axes->text)) {
+      return logical_dims_.push_back({type_.dims.size(), axes->name()});
+    }
     for (const Node* axis : tuple_items(*axes)) {
       if (axis->kind == NodeKind::kCall) {
         fail(axis->location, "a pattern must cover all the axes of its dim, as in zigzag((x, y))");
@@ -101,6 +106,7 @@ class TypeLowering {
   ExprLowering exprs_;
   TensorType type_;
   std::vector<bool> is_used_;
+  std::vector<LogicalDim> logical_dims_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "ir/expand/expand.h"
 #include "ir/limits.h"
+#include "ir/text/configured_mesh.h"
 #include "ir/text/lower_body.h"
 #include "ir/text/lower_train.h"
 #include "ir/text/lower_type.h"
@@ -62,23 +63,28 @@ void require_alike(const std::vector<TensorType>& own, const std::vector<TensorT
 class ModuleLowering {
  public:
   ModuleLowering(const Imports& imports, const Overrides& overrides, std::optional<DType> floats,
-                 ErrorList& errors)
+                 const AxisConfig& axes, ErrorList& errors)
       : unit_(imports.main()),
         file_(unit_.file),
         overrides_(overrides),
+        axes_(axes),
         errors_(errors),
         globals_(file_.has_gaps || imports.has_gaps(), floats) {}
 
   Module lower() {
+    globals_.set_rules(LogicalAxes(file_.rules, axes_));
     for (const auto& global : file_.globals) {
       globals_.set_declaring(std::visit([](const auto& each) { return each.name.text; }, global));
       if (const auto* integer = std::get_if<syntax::Integer>(&global)) {
         errors_.attempt([&] { declare(*integer); });
-      } else if (!errors_.attempt([&] { declare(std::get<syntax::Mesh>(global)); })) {
+      } else if (!errors_.attempt([&] { declare(configured(std::get<syntax::Mesh>(global))); })) {
         globals_.note_broken_mesh();
       }
     }
     globals_.set_declaring({});
+    for (const syntax::Rule& rule : file_.rules) {
+      if (!axes_.rules) errors_.attempt([&] { globals_.check(rule); });
+    }
     for (const syntax::Node& assumption : file_.assumptions) {
       errors_.attempt([&] {
         std::ranges::move(sizes_.conjuncts(assumption), std::back_inserter(module().assumptions));
@@ -97,6 +103,7 @@ class ModuleLowering {
     for (const syntax::Function& function : file_.functions) define(function);
     for (size_t i = 0; i < file_.functions.size(); ++i) errors_.attempt([&] { link_claim(i); });
     errors_.throw_if_any();
+    std::ranges::move(globals_.rules().assumptions(), std::back_inserter(module().assumptions));
     expand_all();
     errors_.throw_if_any();
     module().has_defs = !file_.defs.empty();
@@ -120,6 +127,10 @@ class ModuleLowering {
            "a size is at least 1, but {} is {}{}", quoted(name), is_set ? "set to " : "", value);
     }
     globals_.define(Size{name, value, is_set, written.name.location}, written.name.text);
+  }
+
+  syntax::Mesh configured(const syntax::Mesh& written) {
+    return std::exchange(has_mesh_, true) ? written : first_mesh_.in_place_of(written, sizes_);
   }
 
   void declare(const syntax::Mesh& written) {
@@ -326,6 +337,9 @@ class ModuleLowering {
   const Unit& unit_;
   const syntax::File& file_;
   const Overrides& overrides_;
+  const AxisConfig& axes_;
+  ConfiguredMesh first_mesh_{axes_};
+  bool has_mesh_ = false;
   ErrorList& errors_;
   Globals globals_;
   ExprLowering sizes_{globals_, Place::kSizes};
@@ -342,10 +356,10 @@ class ModuleLowering {
 namespace shardproof {
 
 Module parse_module(const SourceFile& source, const Overrides& overrides,
-                    std::optional<DType> floats) {
+                    std::optional<DType> floats, const AxisConfig& axes) {
   text::ErrorList errors;
   const text::Imports imports(source, errors);
-  return text::ModuleLowering(imports, overrides, floats, errors).lower();
+  return text::ModuleLowering(imports, overrides, floats, axes, errors).lower();
 }
 
 }  // namespace shardproof

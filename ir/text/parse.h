@@ -6,6 +6,7 @@
 
 #include "ir/module.h"
 #include "ir/source.h"
+#include "ir/text/axis_config.h"
 
 namespace shardproof {
 
@@ -15,6 +16,6 @@ using Overrides = std::map<std::string, int64_t>;
 // Reads the files that it imports too. `floats` takes the place of every float dtype that is
 // written outside the library. Throws InputError with the first few errors.
 Module parse_module(const SourceFile& source, const Overrides& overrides = {},
-                    std::optional<DType> floats = std::nullopt);
+                    std::optional<DType> floats = std::nullopt, const AxisConfig& axes = {});
 
 }  // namespace shardproof

@@ -9,8 +9,9 @@
 namespace shardproof::text::syntax {
 namespace {
 
-const std::vector<std::string_view> kDeclarationWords{
-    "param", "mesh", "size", "assume", "expect", "func", "plan", "def", "train", "import", "local"};
+const std::vector<std::string_view> kDeclarationWords{"param",  "mesh",   "size",  "assume",
+                                                      "expect", "func",   "plan",  "def",
+                                                      "train",  "import", "rules", "local"};
 
 class FileParser : ExpressionParser {
  public:
@@ -76,6 +77,7 @@ class FileParser : ExpressionParser {
       }
       if (keyword.text == "import") imports();
       if (keyword.text == "mesh") mesh();
+      if (keyword.text == "rules") rules();
       if (keyword.text == "param" || keyword.text == "size") integers(keyword.text == "size");
       if (keyword.text == "assume") assumption(keyword.location);
       if (keyword.text == "expect") expectation(keyword.location);
@@ -88,7 +90,7 @@ class FileParser : ExpressionParser {
     expectation_.reset();
     const std::string hint = did_you_mean(token().text, kDeclarationWords);
     if (!hint.empty()) fail(token().location, "{} starts nothing{}", quoted(token().text), hint);
-    fail_expecting("import, param, mesh, size, assume, expect, def, func, plan or train");
+    fail_expecting("import, param, mesh, size, rules, assume, expect, def, func, plan or train");
   }
 
   void imports() {
@@ -128,6 +130,18 @@ class FileParser : ExpressionParser {
     });
     if (accept("ranks")) mesh.ranks = expression();
     mesh.complete = at_line_end();
+  }
+
+  void rules() {
+    const bool had_gaps = std::exchange(file_.has_gaps, true);
+    list("[", "]", [&] {
+      if (lookahead().text != "=") fail_expecting("a name and its mesh axes, such as 'embed=x'");
+      Rule& rule = file_.rules.emplace_back(Rule{axis_name()});
+      take();
+      const auto axis = [&] { rule.axes.push_back(axis_name()); };
+      at("(") ? list("(", ")", axis) : axis();
+    });
+    file_.has_gaps = had_gaps || !at_line_end();
   }
 
   void assumption(Location location) {

@@ -116,6 +116,11 @@ struct Mesh {
   bool complete = false;
 };
 
+struct Rule {
+  Name name;
+  std::vector<Name> axes;
+};
+
 enum class ArgumentKind : uint8_t { kTensor, kInteger, kReal, kAxes };
 
 // That of a func or plan has a type. That of a def has a kind, and perhaps a default.
@@ -173,6 +178,7 @@ struct File {
   std::vector<Node> imports;
   // In file order, since each may use those above it.
   std::vector<std::variant<Integer, Mesh>> globals;
+  std::vector<Rule> rules;
   std::vector<Node> assumptions;
   std::vector<Function> functions;
   std::vector<Function> defs;

@@ -9,7 +9,6 @@
 #include "sim/render.h"
 
 namespace shardproof::report {
-namespace {
 
 std::string shell_word(const std::string& word) {
   const auto is_plain = [](unsigned char byte) {
@@ -22,6 +21,8 @@ std::string shell_word(const std::string& word) {
     quoted += byte == '\'' ? std::string(R"('\'')") : std::string(1, byte);
   return quoted + "'";
 }
+
+namespace {
 
 std::string claim_text(const Module& module, const Function& function) {
   if (function.view == View::kFunc) return "the plan that it becomes gives its results";

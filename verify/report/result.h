@@ -69,6 +69,8 @@ Standing worst_standing(const std::vector<FileOf<Result>>& files) {
   return worst;
 }
 
+// In quotes, if a shell needs them.
+std::string shell_word(const std::string& word);
 // A command line for a shell: the program, `command`, the path, `--set` flags, then `more`.
 std::string command_line(const std::string& command, const std::string& path,
                          const std::string& name, const Overrides& settings,
