@@ -15,6 +15,9 @@ from pathlib import Path
 PEERS = Path(__file__).resolve().parent
 ROOT = PEERS.parents[1]
 DENSE = ROOT / "cases" / "dense"
+MOE = ROOT / "cases" / "moe"
+CONTEXT = ROOT / "cases" / "context_parallel"
+PIPELINE = ROOT / "cases" / "pipeline"
 F64_LIMIT = 1e-9
 
 RUNS = [
@@ -23,6 +26,15 @@ RUNS = [
     (DENSE / "megatron.shard", "pytorch_llama.py", "f64"),
     (DENSE / "llama_tp.shard", "pytorch_llama.py", "f32"),
     (PEERS / "mlp.shard", "pytorch_mlp.py", "f64"),
+    (MOE / "dropless.shard", "pytorch_moe.py dropless", "f64"),
+    (MOE / "capacity.shard", "pytorch_moe.py capacity", "f64"),
+    (MOE / "deepseek.shard", "pytorch_moe.py deepseek", "f64"),
+    (CONTEXT / "ring.shard", "pytorch_attention.py", "f64"),
+    (CONTEXT / "ring_bidirectional.shard", "pytorch_attention.py --bidirectional", "f64"),
+    (CONTEXT / "ulysses.shard", "pytorch_attention.py", "f64"),
+    (CONTEXT / "ring_and_ulysses.shard", "pytorch_attention.py", "f64"),
+    (PIPELINE / "gpipe.shard", "pytorch_tied.py", "f64"),
+    (PIPELINE / "one_forward_one_backward.shard", "pytorch_tied.py", "f64"),
 ]
 
 
@@ -31,7 +43,8 @@ def check(program: Path, model: Path, peer: str, dtype: str) -> bool:
         parity = [str(program), "parity", str(model)]
         export = [*parity, "--dtype", dtype, "--export", folder]
         subprocess.run(export, stdout=subprocess.DEVNULL, check=True)
-        subprocess.run([sys.executable, PEERS / peer, folder], check=True)
+        script, *options = peer.split()
+        subprocess.run([sys.executable, PEERS / script, *options, folder], check=True)
         weights = json.loads(Path(folder, "manifest.json").read_text())["weights"]
         against = [*parity, "--against", folder, "--json"]
         report = json.loads(subprocess.run(against, stdout=subprocess.PIPE, check=False).stdout)

@@ -21,6 +21,7 @@ class ExportedRun:
         self.folder = folder
         self.dtype = DTYPES[manifest["dtype"]]
         self.weights = {name: self._load("weights", name) for name in manifest["weights"]}
+        self.state = {name: self._load("state", name) for name in manifest["state"]}
         inputs = {name: self._load("inputs", name) for name in manifest["inputs"]}
         self.batches = [
             {name: stack[step] for name, stack in inputs.items()}

@@ -11,11 +11,10 @@ import torch
 import torch.nn.functional as F
 from exported import ExportedRun, Tensors, gradient_of
 from torch import nn
+from training import LEARNING_RATE, clip
 
 NORM_EPS = 1e-6
 ROPE_THETA = 10000.0
-LEARNING_RATE = 0.02
-MAX_GRADIENT_NORM = 1.0
 IGNORED_LABEL = -100
 
 
@@ -112,15 +111,6 @@ class Llama(nn.Module):
         }
 
 
-def clip(model: nn.Module) -> None:
-    """Not clip_grad_norm_, which adds 1e-6 to the norm: that is far more than rounding in f64."""
-    gradients = [p.grad for p in model.parameters() if p.grad is not None]
-    norm = torch.linalg.vector_norm(torch.cat([gradient.flatten() for gradient in gradients]))
-    if norm > MAX_GRADIENT_NORM:
-        for gradient in gradients:
-            gradient.mul_(MAX_GRADIENT_NORM / norm)
-
-
 def train(run: ExportedRun) -> None:
     model = Llama(run.weights)
     optimizer = torch.optim.AdamW(model.parameters(), lr=LEARNING_RATE)
@@ -131,7 +121,7 @@ def train(run: ExportedRun) -> None:
         loss.backward()
         losses.append(loss.item())
         gradients.append(model.gradients())
-        clip(model)
+        clip(model.parameters())
         optimizer.step()
     run.save(losses, gradients)
 
