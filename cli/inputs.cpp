@@ -120,6 +120,15 @@ void require_output_path(const std::string& flag, const std::string& path) {
   }
 }
 
+void require_output_file(const std::string& flag, const std::string& path) {
+  require_output_path(flag, path);
+  std::error_code error;
+  if (fs::is_directory(path, error))
+    throw InputError(fmt::format("{} {}: that is a folder", flag, path));
+  if (!fs::is_directory(fs::absolute(path).parent_path(), error))
+    throw InputError(fmt::format("{} {}: there is no such folder", flag, path));
+}
+
 ExitStatus with_source(const std::string& path,
                        const std::function<ExitStatus(const SourceFile&)>& work) {
   SourceFile source{.path = path};

@@ -32,6 +32,10 @@ std::vector<std::string> shard_files(const std::string& path);
 // makes a flag take the first source. For Flag::check.
 void require_output_path(const std::string& flag, const std::string& path);
 
+// The same for a file, whose folder must also exist; a long run should not find that out at its
+// end.
+void require_output_file(const std::string& flag, const std::string& path);
+
 // Reads the file and calls `work`. An InputError is printed against the file, as bad input.
 ExitStatus with_source(const std::string& path,
                        const std::function<ExitStatus(const SourceFile&)>& work);

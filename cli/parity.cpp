@@ -42,9 +42,9 @@ class ParityCommand final : public Command {
          {"--allow-unknown", &allow_unknown_, "Exit 0, not 3, where a run is undecided"},
          {"--json", &json_, "Print the results as one JSON object"},
          {"--junit", &junit_, "Also write the results as JUnit XML", "FILE", false,
-          require_output_path},
+          require_output_file},
          {"--report", &report_, "Also write the results as one HTML page", "FILE", false,
-          require_output_path}}};
+          require_output_file}}};
   }
 
   ExitStatus execute() override {

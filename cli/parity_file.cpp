@@ -96,6 +96,7 @@ class FileRun {
         .location = function.location,
         .settings = settings_,
         .is_expected_to_fail = function.expectation.has_value(),
+        .expected_kind = function.expectation.value_or(Expectation()).kind,
         .verdict = {.outcome = parity::Outcome::kMismatch, .fault = fault},
         .seed = options_.seed,
         .dtype = parity::narrowest_float(train),

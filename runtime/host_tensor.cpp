@@ -255,6 +255,10 @@ void HostTensor::write(int64_t first, std::span<const int64_t> values) {
   write_run<uint8_t>(data(first), values, [](int64_t value) { return value != 0; });
 }
 
+bool same_bits(const HostTensor& one, const HostTensor& other) {
+  return std::equal(one.data(), one.data() + one.byte_count(), other.data());
+}
+
 std::vector<double> as_doubles(const HostTensor& tensor) {
   if (!is_float(tensor.dtype())) return as_doubles(converted(tensor, DType::kF64));
   std::vector<double> values(tensor.count());

@@ -62,6 +62,8 @@ class HostTensor {
   std::vector<std::byte> bytes_;
 };
 
+// The tensors must be of one type.
+bool same_bits(const HostTensor& one, const HostTensor& other);
 // Of any dtype.
 std::vector<double> as_doubles(const HostTensor& tensor);
 HostTensor converted(const HostTensor& tensor, DType dtype);

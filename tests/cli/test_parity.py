@@ -238,6 +238,7 @@ def test_values_that_both_sides_annotate_are_compared(parity, write):
     [
         ("refuted", "own", "mismatch", 0),
         ("refuted(wrong_value)", "own", "mismatch", 0),
+        ("refuted(deadlock)", "own", "mismatch", 1),
         ("refuted", "summed", "match", 1),
     ],
 )

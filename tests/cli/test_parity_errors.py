@@ -93,6 +93,11 @@ def test_bad_flags(shardproof, write, tmp_path, flags, named):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.shard": MODEL}
 
 
+def test_a_report_that_cannot_be_written_is_refused_before_training(shardproof, write):
+    done = shardproof("parity", write("a.shard", MODEL), "--report=nowhere/out.html", status=2)
+    assert done.stdout == ""
+
+
 def test_a_missing_path(shardproof):
     assert "PATH" in shardproof("parity", status=2).stderr
     assert "nowhere.shard" in shardproof("parity", "nowhere.shard", status=2).stderr
@@ -171,7 +176,7 @@ def test_a_run_stopped_in_training_changes_no_file(write, tmp_path, stop, earlie
 
 
 @pytest.mark.parametrize("earlier", [None, b"an earlier report"])
-@pytest.mark.parametrize("flag", ["--junit"])
+@pytest.mark.parametrize("flag", REPORTS)
 def test_a_run_stopped_in_writing_leaves_no_part_of_a_report(write, tmp_path, flag, earlier):
     report = tmp_path / REPORTS[flag]
     if earlier:

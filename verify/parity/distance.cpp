@@ -15,6 +15,14 @@ Distance distance(Numbers one, Numbers other) {
   return found;
 }
 
+void discount(std::span<double> numbers, Numbers counterparts, double share) {
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    if (!std::isfinite(numbers[i]) || !std::isfinite(counterparts[i])) continue;
+    const double reach = share * std::abs(counterparts[i]);
+    numbers[i] = std::clamp(counterparts[i], numbers[i] - reach, numbers[i] + reach);
+  }
+}
+
 double magnitude(Numbers numbers) {
   double largest = 0;
   for (const double number : numbers) {

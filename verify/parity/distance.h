@@ -14,6 +14,8 @@ struct Distance {
 };
 
 Distance distance(Numbers one, Numbers other);
+// Moves each number towards its counterpart, by at most `share` of that counterpart.
+void discount(std::span<double> numbers, Numbers counterparts, double share);
 // The largest finite magnitude.
 double magnitude(Numbers numbers);
 bool all_finite(Numbers numbers);

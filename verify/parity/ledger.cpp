@@ -26,9 +26,11 @@ void Ledger::add(const std::string& tensor, Numbers actual, Numbers wanted,
   const double scale = magnitude(wanted) > 0 ? magnitude(wanted) : 1;
   const Gap gap{apart.largest / scale, tolerance / scale};
   const auto [row, is_new] = rows_.try_emplace(tensor, verdict_.tensors.size());
-  if (is_new) verdict_.tensors.push_back({tensor, step(), gap, gap.tolerance});
+  // Zeros that need a tolerance are zeros by luck.
+  const double blindness = magnitude(wanted) == 0 && tolerance > 0 ? 1 : gap.tolerance;
+  if (is_new) verdict_.tensors.push_back({tensor, step(), gap, blindness});
   TensorRecord& worst = verdict_.tensors[row->second];
-  worst.least_tolerance = std::min(worst.least_tolerance, gap.tolerance);
+  worst.least_tolerance = std::min(worst.least_tolerance, blindness);
   if (is_open() && gap.share() > worst.gap.share())
     worst = {tensor, step(), gap, worst.least_tolerance};
   if (gap.share() > record().gap.share() || record().gap.tolerance + record().gap.error == 0)

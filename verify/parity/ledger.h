@@ -23,6 +23,7 @@ class Ledger {
   void add(const std::string& tensor, Numbers actual, Numbers wanted,
            const std::vector<int64_t>& extents, double tolerance,
            const std::function<void(Difference&)>& explain);
+  void pass_over(const std::string& annotation) { verdict_.not_paired.insert(annotation); }
   void give_up(const std::string& reason);
   Verdict finish();
 

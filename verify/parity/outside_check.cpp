@@ -15,10 +15,6 @@ constexpr double kLeastSteps = 8;
 // A gradient that is zero but for rounding is judged as if it were this share of the largest.
 constexpr double kNegligibleInF64 = 1e-5;
 
-std::vector<double> numbers_of(const Tensor& tensor) {
-  return runtime::as_doubles(sim::host_of(tensor));
-}
-
 }  // namespace
 
 double OutsideCheck::tolerance(size_t result, const Tensors& results) {

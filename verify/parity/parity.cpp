@@ -14,6 +14,12 @@
 namespace shardproof::parity {
 namespace {
 
+// How often a step has passed an annotation, which it has at least once.
+template <class Value>
+int64_t passes(const std::map<WatchKey, Value>& watched, const std::string& label) {
+  return std::prev(watched.upper_bound({label, INT64_MAX}))->first.second + 1;
+}
+
 class Trainer {
  public:
   Trainer(const Subject& subject, const Data& data, const OutsideRun* outside)
@@ -101,10 +107,11 @@ class Trainer {
   }
 
   void compare_result(size_t result, const RankResults& ranks, Baseline& baseline,
-                      size_t in_baseline) {
+                      size_t in_baseline, Tensor before = nullptr) {
     compare_on_ranks(
         sharded_.context(), result_name(result), ranks.results[result], baseline,
-        [&](const WholeResults& run) { return run.results[in_baseline]; }, ledger_);
+        {[&](const WholeResults& run) { return run.results[in_baseline]; }, std::move(before)},
+        ledger_);
   }
 
   void compare_watched(Baseline& baseline, const RankResults& ranks, bool gradients) {
@@ -118,14 +125,17 @@ class Trainer {
       // Two annotations of one name need not be of one tensor.
       const bool is_comparable =
           whole &&
+          passes(baseline.results().watched, key.first) == passes(ranks.watched, key.first) &&
           std::ranges::all_of(context.module.meshes[held.type->mesh].ranks(),
                               [&](int64_t rank) { return held.by_rank.contains(rank); }) &&
           SizeScope(context.module, context.sizes).global_type(*held.type).shape ==
               whole->type.shape;
-      if (!is_comparable) continue;
-      compare_on_ranks(
-          context, key.first, held, baseline,
-          [&](const WholeResults& run) { return run.watched.at(key); }, ledger_);
+      if (!is_comparable) {
+        ledger_.pass_over(key.first);
+        continue;
+      }
+      compare_on_ranks(context, key.first, held, baseline,
+                       {[&](const WholeResults& run) { return run.watched.at(key); }}, ledger_);
     }
   }
 
@@ -149,7 +159,7 @@ class Trainer {
     // State comes before the weights that it moves.
     for (size_t turn = 0; turn < carried_.size(); ++turn) {
       const size_t i = (turn + weights) % carried_.size();
-      compare_result(training_.first_carried() + i, ranks, update, i);
+      compare_result(training_.first_carried() + i, ranks, update, i, arguments_[carried_[i]]);
     }
   }
 
@@ -202,6 +212,12 @@ Verdict train_and_compare(const Subject& subject, const Data& data, int64_t step
     for (int64_t step = 0; step < steps && trainer.step(); ++step) {
       if (after_step) after_step();
     }
+  } catch (const JunkInBaseline& error) {
+    Verdict verdict = trainer.finish();
+    verdict.steps.pop_back();
+    verdict.reason = fmt::format("at step {}, {}", verdict.steps.size(), error.what());
+    if (!verdict.difference) verdict.outcome = Outcome::kUnknown;
+    return verdict;
   } catch (const FaultError& error) {
     Verdict verdict = trainer.finish();
     verdict.steps.pop_back();

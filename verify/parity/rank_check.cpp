@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "sim/shards.h"
 #include "verify/parity/pattern.h"
@@ -9,21 +10,15 @@
 namespace shardproof::parity {
 namespace {
 
-bool same_bits(const Tensor& one, const Tensor& other) {
-  const HostTensor& left = sim::host_of(one);
-  return one == other ||
-         std::equal(left.data(), left.data() + left.byte_count(), sim::host_of(other).data());
-}
-
 // The first replica, and those that are not copies of it.
 std::set<int64_t> distinct_replicas(const Distributed& tensor, const Mesh& mesh) {
   const std::vector<size_t> replicated = tensor.type->replicated_axes(mesh);
   std::set<int64_t> replicas{0};
   for (int64_t position = 0; position < mesh.size(); ++position) {
     const int64_t first = mesh.moved_to(position, replicated, 0).number();
-    if (same_bits(tensor.by_rank.at(mesh.ranks()[position]),
-                  tensor.by_rank.at(mesh.ranks()[first])))
-      continue;
+    const Tensor& own = tensor.by_rank.at(mesh.ranks()[position]);
+    const Tensor& copied = tensor.by_rank.at(mesh.ranks()[first]);
+    if (own == copied || runtime::same_bits(sim::host_of(own), sim::host_of(copied))) continue;
     replicas.insert(mesh.index_along(position, replicated).number());
   }
   return replicas;
@@ -50,25 +45,33 @@ int64_t position_holding(const sim::Context& context, const TensorType& type, in
 }  // namespace
 
 void compare_on_ranks(const sim::Context& context, const std::string& name,
-                      const Distributed& actual, Baseline& baseline, const Baseline::Choice& choose,
+                      const Distributed& actual, Baseline& baseline, const Compared& value,
                       Ledger& ledger) {
   const Mesh& mesh = context.module.meshes[actual.type->mesh];
-  const Tensor whole = choose(baseline.results());
-  const std::vector<double> wanted = runtime::as_doubles(sim::host_of(whole));
+  const Tensor whole = value.in(baseline.results());
+  const std::vector<double> wanted = numbers_of(whole);
+  const auto held_by = [&](int64_t replica) {
+    return sim::assembled(context, *actual.type, actual.shard_of(), replica);
+  };
+  int64_t worst_replica = 0;
+  std::vector<double> worst;
+  double error = -1;
   for (const int64_t replica : distinct_replicas(actual, mesh)) {
-    const std::vector<double> held =
-        runtime::as_doubles(sim::assembled(context, *actual.type, actual.shard_of(), replica));
-    const double tolerance =
-        baseline.tolerance(choose, distance(held, wanted).largest, ledger.is_open());
-    ledger.add(name, held, wanted, sim::host_of(whole).extents(), tolerance,
-               [&](Difference& difference) {
-                 const int64_t position =
-                     position_holding(context, *actual.type, replica, difference.index);
-                 difference.location = actual.location;
-                 difference.rank = mesh.ranks()[position];
-                 difference.pattern = pattern_on_ranks(context, actual, whole, tolerance, position);
-               });
+    std::vector<double> held = value.discounted(runtime::as_doubles(held_by(replica)), wanted);
+    if (const double own = distance(held, wanted).largest; own > error)
+      std::tie(worst_replica, worst, error) = std::tuple(replica, std::move(held), own);
   }
+  const double tolerance = baseline.tolerance(value, error, ledger.is_open());
+  const sim::Index& extents = sim::host_of(whole).extents();
+  ledger.add(name, worst, wanted, extents, tolerance, [&](Difference& difference) {
+    const int64_t position =
+        position_holding(context, *actual.type, worst_replica, difference.index);
+    difference.actual = runtime::as_double(
+        held_by(worst_replica).at(runtime::flat_index(difference.index, extents)));
+    difference.location = actual.location;
+    difference.rank = mesh.ranks()[position];
+    difference.pattern = pattern_on_ranks(context, actual, whole, tolerance, position);
+  });
 }
 
 }  // namespace shardproof::parity

@@ -7,9 +7,9 @@
 
 namespace shardproof::parity {
 
-// Compares every replica of a distributed tensor with the baseline's value that `choose` picks.
+// Compares every replica of a distributed tensor with the baseline's `value`.
 void compare_on_ranks(const sim::Context& context, const std::string& name,
-                      const Distributed& actual, Baseline& baseline, const Baseline::Choice& choose,
+                      const Distributed& actual, Baseline& baseline, const Compared& value,
                       Ledger& ledger);
 
 }  // namespace shardproof::parity

@@ -15,6 +15,10 @@ using runtime::HostTensor;
 using runtime::Tensor;
 using Tensors = std::vector<Tensor>;
 
+inline std::vector<double> numbers_of(const Tensor& tensor) {
+  return runtime::as_doubles(sim::host_of(tensor));
+}
+
 // A labelled annotation, and how often the step had passed it before.
 using WatchKey = std::pair<std::string, int64_t>;
 

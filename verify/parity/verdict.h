@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -74,6 +75,8 @@ struct Verdict {
   std::vector<TensorRecord> tensors;
   // The tensors that were mostly rounding at every step, so that matching says little of them.
   std::vector<std::string> lost_in_rounding;
+  // Names that both sides annotate, but not equally often or with other shapes.
+  std::set<std::string> not_paired;
 };
 
 }  // namespace shardproof::parity

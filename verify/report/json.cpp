@@ -93,6 +93,7 @@ Json claim_json(const std::string& path, const ParityResult& result) {
             {"baseline_loss", Json::array()},
             {"tensors", Json::array()},
             {"lost_in_rounding", verdict.lost_in_rounding},
+            {"not_paired", verdict.not_paired},
             {"command", result.command}};
   for (const parity::StepRecord& step : verdict.steps) {
     json["loss"].push_back(step.loss);
@@ -115,7 +116,7 @@ Json claim_json(const std::string& path, const ParityResult& result) {
   }
   if (verdict.outcome == parity::Outcome::kUnknown) json["reason"] = verdict.reason;
   if (verdict.outcome != parity::Outcome::kMismatch) return json;
-  json["kind"] = name_of(verdict.fault ? verdict.fault->kind : FaultKind::kWrongValue);
+  json["kind"] = name_of(result.kind());
   json["message"] = result.message;
   if (verdict.difference) json["difference"] = difference_json(*verdict.difference);
   return json;

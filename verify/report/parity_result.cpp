@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "ir/scope.h"
 #include "ir/text/print.h"
 #include "runtime/host_tensor.h"
@@ -21,9 +23,16 @@ std::string details(const parity::Difference& difference) {
   constexpr size_t kShown = 4;
   const std::string place =
       difference.index.empty() ? "" : fmt::format("at [{}] ", fmt::join(difference.index, ", "));
-  std::string text = fmt::format(
-      "{}it is {:.8g}, and the baseline {:.8g}: an error of {:.2g}, where rounding allows {:.2g}\n",
-      place, difference.actual, difference.wanted, difference.gap.error, difference.gap.tolerance);
+  const auto number = [](double value) {
+    return std::isnan(value) ? "NaN" : fmt::format("{:.8g}", value);
+  };
+  std::string text = fmt::format("{}it is {}, and the baseline {}", place,
+                                 number(difference.actual), number(difference.wanted));
+  if (std::isfinite(difference.gap.error)) {
+    text += fmt::format(": an error of {:.2g}, where rounding allows {:.2g}", difference.gap.error,
+                        difference.gap.tolerance);
+  }
+  text += '\n';
   std::vector<std::string> others = difference.others;
   if (others.size() > kShown) {
     others[kShown - 1] = fmt::format("and {} more", others.size() - kShown + 1);
@@ -44,8 +53,10 @@ int64_t ParityResult::replayed_choices() const {
 
 Standing ParityResult::standing() const {
   if (verdict.outcome == parity::Outcome::kUnknown) return Standing::kUndecided;
-  return (verdict.outcome == parity::Outcome::kMismatch) == is_expected_to_fail ? Standing::kHolds
-                                                                                : Standing::kFails;
+  const bool holds = verdict.outcome == parity::Outcome::kMatch
+                         ? !is_expected_to_fail
+                         : is_expected_to_fail && expected_kind.value_or(kind()) == kind();
+  return holds ? Standing::kHolds : Standing::kFails;
 }
 
 Location ParityResult::blamed() const {

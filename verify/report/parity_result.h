@@ -27,6 +27,7 @@ struct ParityResult {
   Location location;
   Overrides settings;
   bool is_expected_to_fail = false;
+  std::optional<FaultKind> expected_kind;
   parity::Verdict verdict;
   int64_t ranks = 0;
   int64_t seed = 0;
@@ -47,6 +48,8 @@ struct ParityResult {
   double seconds = 0;
 
   int64_t replayed_choices() const;
+  // Of a mismatch.
+  FaultKind kind() const { return verdict.fault ? verdict.fault->kind : FaultKind::kWrongValue; }
   Standing standing() const;
   Location blamed() const;
   std::string title() const;

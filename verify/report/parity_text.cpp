@@ -30,9 +30,12 @@ std::string headline(const std::string& path, const ParityResult& result) {
   std::string text = outcome == parity::Outcome::kMatch      ? what_matched(result)
                      : outcome == parity::Outcome::kMismatch ? result.message
                                                              : result.verdict.reason;
-  if (result.is_expected_to_fail)
-    text += outcome == parity::Outcome::kMismatch ? ", as expected"
-                                                  : ", but its `expect` line says that it fails";
+  if (result.is_expected_to_fail) {
+    text += result.standing() == Standing::kHolds ? ", as expected"
+            : result.expected_kind
+                ? fmt::format(", but its `expect` line says {}", name_of(*result.expected_kind))
+                : ", but its `expect` line says that it fails";
+  }
   return fmt::format("{:<8} {}:{} {}: {}", name_of(outcome), path, result.location.line,
                      result.title(), text);
 }
@@ -44,6 +47,12 @@ std::string to_text(const std::string& path, const ParityResult& result) {
   if (const int64_t count = result.replayed_choices(); count > 0) {
     text += indented(
         fmt::format("note: near-ties in top_k that took the baseline's choice: {}", count));
+  }
+  if (!result.verdict.not_paired.empty()) {
+    text +=
+        indented(fmt::format("note: not compared, as the two sides annotate them unequally often "
+                             "or with other shapes: {}",
+                             fmt::join(result.verdict.not_paired, ", ")));
   }
   if (result.verdict.lost_in_rounding.empty()) return text;
   return text + indented(fmt::format("note: mostly rounding, so barely checked: {}",
