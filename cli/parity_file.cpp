@@ -14,9 +14,9 @@ namespace {
 
 constexpr int64_t kDefaultSteps = 20;
 
-const Function& train_of(const Module& module, const Function& function) {
-  const Function* spec = module.spec_of(function);
-  return spec != nullptr ? *spec : function;
+const Function& train_of(const Module& module, const Function* function) {
+  const Function* spec = module.spec_of(*function);
+  return spec != nullptr ? *spec : *function;
 }
 
 // With a name, a train is partitioned even if a plan implements it.
@@ -24,7 +24,7 @@ std::vector<const Function*> chosen_in(const Module& module, const std::string& 
   std::vector<const Function*> chosen = claims_of(module);
   if (!name.empty()) chosen = {module.find(name)};
   std::erase_if(chosen, [&](const Function* each) {
-    return each == nullptr || !train_of(module, *each).training;
+    return each == nullptr || !train_of(module, each).training;
   });
   return chosen;
 }
@@ -68,7 +68,7 @@ class FileRun {
   report::ParityResult run(const Function& function,
                            const std::function<void(double)>& report_progress) const {
     const auto start = Deadline::Clock::now();
-    const Function& train = train_of(module_, function);
+    const Function& train = train_of(module_, &function);
     proof::check_well_formed(module_, function, Deadline());
     const Function plan = function.view == View::kPlan ? function : partition(module_, function);
     const Module yardstick =

@@ -27,7 +27,7 @@ std::vector<Tensor> wanted_results(const Context& context, const Function& plan,
                                    const Loader& load);
 
 // A func's results on whole tensors. A fault in it is an InputError.
-std::vector<Tensor> run_func(const Context& context, const runtime::Program& func,
+std::vector<Tensor> run_func(const Context& context, const runtime::Program& program,
                              const std::vector<Tensor>& arguments);
 
 // What each rank holds of one tensor.

@@ -34,7 +34,8 @@ std::set<size_t> meshes_in(const Op& op) {
   return meshes;
 }
 
-// In order of declaration, the meshes of the body that hold no other.
+// The meshes of the body that hold no other. The last stage is the first to go backward; without a
+// backward pass they stay in order of declaration.
 std::vector<size_t> stages_of(const Module& module, const Region& body) {
   std::set<size_t> all;
   for (const Op& op : body.ops) all.merge(meshes_in(op));
@@ -44,6 +45,10 @@ std::vector<size_t> stages_of(const Module& module, const Region& body) {
       return module.meshes[other].size() < module.meshes[mesh].size() &&
              is_within(module.meshes[other], module.meshes[mesh]);
     });
+  });
+  std::ranges::stable_sort(stages, std::greater(), [&](size_t stage) {
+    return std::ranges::find_if(
+        body.ops, [&](const Op& op) { return op.is_backward && meshes_in(op).contains(stage); });
   });
   return stages;
 }

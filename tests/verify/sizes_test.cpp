@@ -154,8 +154,8 @@ TEST_CASE("an overflow on some ranks only is not proved") {
            "let k = rank * 144115188075855872 - rank * 144115188075855872",
            "let k = -9223372036854775800 - coord(x)",
            "b = empty(shape=[rank * 72057594037927936], dtype=f32)\nb = concat(b, b, dim=0)",
-           "b = empty(shape=[rank, 144115188075855872], dtype=f32)\n"
-           "b = reshape(b, shape=[144115188075855872, rank])",
+           ("b = empty(shape=[rank, 144115188075855872], dtype=f32)\n"
+            "b = reshape(b, shape=[144115188075855872, rank])"),
        }) {
     INFO(line);
     CHECK(error_of(with(line)).find("integer overflow") != std::string::npos);

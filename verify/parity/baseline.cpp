@@ -16,6 +16,9 @@ constexpr uint64_t kNudgedRuns = 16;
 // A tolerance is at least this many steps of the tensor's dtype, and this share of its magnitude.
 constexpr double kLeastSteps = 2;
 constexpr double kLeastShare = 1e-12;
+// A right algorithm may round more than the baseline does, as attention through a log-sum-exp does.
+// f32 has the digits to allow for that.
+constexpr double kLeastStepsInF32 = 128;
 
 // Moves each float by about a step of `precision`, so that all later rounding falls anew.
 Tensor nudged(const Tensor& tensor, DType precision, uint64_t stream) {
@@ -85,9 +88,9 @@ double Baseline::tolerance(const Compared& value, double error, bool may_look_ag
       value.before ? distance(wanted, numbers_of(value.before)).largest : magnitude(wanted);
   double tolerance = kTimesOneRun * noise(first_, value);
   if (is_float(dtype)) {
-    tolerance =
-        std::max({tolerance, std::isinf(scale) ? 0 : kLeastSteps * epsilon_of(dtype) * scale,
-                  kLeastShare * magnitude(wanted)});
+    const double steps = dtype == DType::kF32 ? kLeastStepsInF32 : kLeastSteps;
+    tolerance = std::max({tolerance, std::isinf(scale) ? 0 : steps * epsilon_of(dtype) * scale,
+                          kLeastShare * magnitude(wanted)});
   }
   if (error <= tolerance) return tolerance;
   if (may_look_again && !std::exchange(has_looked_again_, true)) {
