@@ -17,6 +17,22 @@ TensorType without_partials(TensorType type) {
   return type;
 }
 
+// The `where` clause of the context's function, after that of the func which it implements.
+std::vector<Expr> conditions_of(const BodyContext& context) {
+  std::vector<Expr> conditions;
+  const auto add_clause = [&](const syntax::Function& function) {
+    if (!function.where) return;
+    std::ranges::move(ExprLowering(context.file.globals, Place::kSizes).conjuncts(*function.where),
+                      back_inserter(conditions));
+  };
+  if (const std::optional<syntax::Name>& name = context.written.implements) {
+    const auto spec = context.unit.by_name.find(name->text);
+    if (spec != context.unit.by_name.end()) add_clause(*spec->second);
+  }
+  add_clause(context.written);
+  return conditions;
+}
+
 class TypedCall {
  public:
   TypedCall(CallLowering& caller, const BodyContext& context, const Node& call)
@@ -26,9 +42,6 @@ class TypedCall {
       arguments_.push_back(lower_type(argument.type, globals));
     for (const syntax::Type& result : callee_.results)
       results_.push_back(lower_type(result, globals));
-    if (!callee_.where) return;
-    std::ranges::move(ExprLowering(globals, Place::kSizes).conjuncts(*callee_.where),
-                      back_inserter(context.function.where));
   }
 
   Values lower(const Values& given) {
@@ -187,6 +200,13 @@ Values inline_typed(CallLowering& caller, BodyContext context, const Node& call)
       fail(node.location, "{} takes no keywords", call.text);
     given.push_back(caller.tensor(node));
   }
+  const std::vector<Expr> conditions = conditions_of(context);
+  FileContext& file = context.file;
+  for (const Expr& condition : conditions)
+    file.call_conditions.push_back({condition, callee.name.text, call.location, file.guards});
+  // The callee's own calls may rely on them.
+  const GuardScope guards(file);
+  file.guards.insert(file.guards.end(), conditions.begin(), conditions.end());
   context.view = callee.is_plan() ? View::kPlan : View::kFunc;
   return TypedCall(caller, context, call).lower(given);
 }

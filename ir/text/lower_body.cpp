@@ -54,6 +54,7 @@ class BodyLowering {
   void lower(const Opening& opening) {
     const size_t errors_before = errors_.count();
     const int64_t merges_before = context_.file.merges;
+    const GuardScope guards(context_.file);
     opening_ = &opening;
     open();
     const bool always_returns = block(written_.body);
@@ -319,6 +320,7 @@ class BodyLowering {
                    fmt::format("blocks and 'else if' arms are over the limit of {} levels",
                                limits::kNesting));
     }
+    const GuardScope guards(context_.file);
     const Position outer = calls_.position();
     const size_t checkpoint = bindings_.checkpoint();
     calls_.position().region = &inner;
@@ -366,9 +368,17 @@ class BodyLowering {
     const Chain taken{&statement, arms.first, split - 1, &statement.blocks[split - 1],
                       arms.conditions};
     const Chain rest{&statement, split, arms.end, arms.otherwise, arms.conditions};
-    const std::array<Outcome, 2> outcomes{
-        within(op.regions[0], location, [&] { return chain(taken); }),
-        within(op.regions[1], location, [&] { return chain(rest); })};
+    const std::array guards{condition, Expr::apply(ExprKind::kNot, {condition}, location)};
+    const auto arm = [&](size_t path, const Chain& inner) {
+      return within(op.regions[path], location, [&] {
+        context_.file.guards.push_back(guards[path]);
+        return chain(inner);
+      });
+    };
+    const std::array<Outcome, 2> outcomes{arm(0, taken), arm(1, rest)};
+    for (const size_t path : {0, 1}) {
+      if (outcomes[path].always_returns) context_.file.guards.push_back(guards[1 - path]);
+    }
     merge(op, outcomes, statement.end);
     region().ops.push_back(std::move(op));
     return outcomes[0].always_returns && outcomes[1].always_returns;

@@ -100,10 +100,15 @@ class ModuleLowering {
           errors_.attempt([&] { declare_shared_mesh(variable, globals_); });
       }
     }
-    for (const syntax::Function& function : file_.functions) define(function);
+    for (const syntax::Function& function : file_.functions) {
+      define(function);
+      call_conditions_.push_back(std::exchange(shared_.call_conditions, {}));
+    }
     for (size_t i = 0; i < file_.functions.size(); ++i) errors_.attempt([&] { link_claim(i); });
     errors_.throw_if_any();
     std::ranges::move(globals_.rules().assumptions(), std::back_inserter(module().assumptions));
+    for (size_t i = 0; i < call_conditions_.size(); ++i)
+      require_ensured(call_conditions_[i], module(), module().functions[i], errors_);
     expand_all();
     errors_.throw_if_any();
     module().has_defs = !file_.defs.empty();
@@ -278,10 +283,10 @@ class ModuleLowering {
     if (function.view == View::kPlan) return;
     Function distributed{.view = View::kFunc, .name = function.name, .location = function.location};
     lower_function(written, distributed, expand::Purpose::kDistributed);
+    require_ensured(std::exchange(shared_.call_conditions, {}), module(), function, errors_);
     errors_.throw_if_any();
     function.distributed =
         std::make_shared<Function>(expanded(distributed, expand::Purpose::kDistributed));
-    function.where = distributed.where;
   }
 
   bool lower_types(const syntax::Function& written, Function& function) {
@@ -346,6 +351,7 @@ class ModuleLowering {
   std::unordered_map<std::string_view, size_t> functions_by_name_;
   // One for each function.
   std::vector<bool> has_sound_types_;
+  std::vector<std::vector<CallCondition>> call_conditions_;
   int64_t ranks_so_far_ = 0;
   FileContext shared_{globals_, errors_};
 };
