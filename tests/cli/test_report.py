@@ -240,3 +240,72 @@ def test_an_unwritable_path_is_bad_input(shardproof, write):
     model = write("m.shard", MODEL)
     done = shardproof("parity", model, "--report", f"{model}/r.html", status=2)
     assert "r.html" in done.stderr
+
+
+def with_records(*calls):
+    return MODEL.replace("  loss =", "".join(f"  record({call})\n" for call in calls) + "  loss =")
+
+
+def test_a_plain_model_has_no_records_schedule_or_replays(report, write):
+    page, _ = report(write("m.shard", MODEL), "--steps", 1)
+    assert not any(of_class(page, name) for name in ["record", "schedule", "replayed"])
+
+
+def test_the_load_of_each_expert_is_shown(report, cases):
+    page, [result] = report(cases.parent / "moe" / "capacity.shard", "--steps", 4)
+    parts = {text_of(part.find("h4")): part for part in of_class(page, "record")}
+    assert set(parts) == {"dropped tokens", "tokens per expert"}
+    for name, steps in result["recorded"].items():
+        loads = list(zip(*steps, strict=True))
+        wanted = [[i, sum(load) / 4, min(load), max(load)] for i, load in enumerate(loads)]
+        assert [[float(cell) for cell in row] for row in rows(parts[name])] == wanted
+        heights = [float(rect.get("height")) for rect in parts[name].iter("rect")]
+        scale = max(heights) / max(row[1] for row in wanted)
+        assert heights == pytest.approx([row[1] * scale for row in wanted], abs=0.2)
+        assert len(points(parts[name], "largest")) == 4
+
+
+@pytest.mark.parametrize(("count", "columns"), [(4, 4), (512, 512), (5000, 500)])
+def test_records_of_any_length(report, write, count, columns):
+    model = with_records(f'"load", maximum(arange(stop={count}) - 1, 0)')
+    page, _ = report(write("m.shard", model), "--steps", 2)
+    [part] = of_class(page, "record")
+    assert len(part.findall(".//rect")) == columns
+    assert bool(of_class(part, "broad")) == (count > 4)
+    assert f"from 0 to {count - 2}. Always zero: 2 of them, at 0, 1." in text_of(part)
+    assert rows(part)[-1] == [str(count - 1)] + [str(count - 2)] * 3
+
+
+def test_odd_records(report, write):
+    model = with_records(
+        '"<b>step</b>", step', '"broken", x * 0 / 0', '"empty", arange(stop=0)', '"signed", x'
+    )
+    page, _ = report(write("m.shard", model), "--steps", 3)
+    scalar, broken, empty, signed = of_class(page, "record")
+    assert text_of(scalar.find("h4")) == "<b>step</b>" and page.find(".//b") is None
+    assert len(points(scalar, "mean")) == 3 and not of_class(scalar, "columns")
+    assert "NaN or infinite: 36 values" in text_of(broken) and not of_class(broken, "chart")
+    assert "0 values in a step" in text_of(empty)
+    assert all(float(rect.get("height")) >= 0 for rect in signed.iter("rect"))
+
+
+@pytest.mark.parametrize("case", ["gpipe", "one_forward_one_backward"])
+def test_a_schedule_has_each_pass_in_its_slot(report, cases, case):
+    page, [result] = report(cases.parent / "pipeline" / f"{case}.shard", "--steps", 1)
+    table = rows(of_class(page, "schedule")[0])
+    assert table[0][1] == "F0"
+    shown = {(row[0], slot, cell) for row in table for slot, cell in enumerate(row[1:]) if cell}
+    assert shown == {
+        (work["stage"], work["slot"], f"{work['pass'][0].upper()}{work['microbatch']}")
+        for work in result["schedule"]
+    }
+
+
+def test_replayed_choices_are_counted(report, cases):
+    model = cases.parent / "combined" / "moe_transformer.shard"
+    page, [result] = report(model, "--dtype", "bf16", "--steps", 6)
+    assert result["replayed_choices"] > 0
+    [note] = of_class(page, "replayed")
+    assert f"choice: {result['replayed_choices']} (" in text_of(note)
+    counts = re.findall(r"(\d+) at step", text_of(note))
+    assert sum(map(int, counts)) == result["replayed_choices"]

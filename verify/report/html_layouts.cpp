@@ -31,13 +31,6 @@ struct Side {
   double at(int64_t index) const { return from + span(index); }
 };
 
-template <class Word>
-std::string listed(int64_t count, int64_t most, Word word) {
-  std::vector<std::string> words;
-  for (const int64_t i : elided_indices(count, most)) words.push_back(i == kElided ? "…" : word(i));
-  return fmt::format("{}", fmt::join(words, ", "));
-}
-
 std::string ranks_text(const Mesh& mesh, const std::vector<int64_t>& positions, int64_t most = 8) {
   return listed(std::ssize(positions), most,
                 [&](int64_t i) { return std::to_string(mesh.ranks()[positions[i]]); });

@@ -1,9 +1,6 @@
 // A mesh as a grid of ranks: its last axis runs across, and the others down.
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <numeric>
-
 #include "verify/report/html_parts.h"
 
 namespace shardproof::report::html {
@@ -70,16 +67,6 @@ Node coloured(Node node, int64_t position) {
   constexpr int64_t kTurn = 137;
   constexpr int64_t kBlue = 210;
   return node.set("style", fmt::format("--hue:{}", (kBlue + position * kTurn) % 360));
-}
-
-std::vector<int64_t> elided_indices(int64_t count, int64_t most) {
-  std::vector<int64_t> indices(std::min(count, most));
-  std::iota(indices.begin(), indices.end(), 0);
-  if (count > most) {
-    indices[most - 2] = kElided;
-    indices[most - 1] = count - 1;
-  }
-  return indices;
 }
 
 }  // namespace shardproof::report::html

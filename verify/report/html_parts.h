@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <string>
 #include <string_view>
 
 #include "verify/report/html_node.h"
@@ -11,8 +13,13 @@ namespace shardproof::report::html {
 std::string_view style_sheet();
 
 // The verdict must have a step.
-void add_charts(Node parent, const parity::Verdict& verdict);
+void add_curves(Node parent, const parity::Verdict& verdict);
 void add_tensor_table(Node parent, const parity::Verdict& verdict);
+
+// One part for each name that `record` was given, under a heading if there is any.
+void add_records(Node parent, const parity::Verdict& verdict);
+// The result must have a schedule.
+void add_schedule(Node parent, const ParityResult& result);
 
 void add_mesh(Node parent, const Mesh& mesh);
 // One drawing for all the tensors of each type.
@@ -23,5 +30,8 @@ Node coloured(Node node, int64_t position);
 // The indices below `count`. Of more than `most`, kElided stands for those before the last.
 inline constexpr int64_t kElided = -1;
 std::vector<int64_t> elided_indices(int64_t count, int64_t most);
+
+// The words for the `elided_indices`, with commas between them.
+std::string listed(int64_t count, int64_t most, const std::function<std::string(int64_t)>& word);
 
 }  // namespace shardproof::report::html

@@ -41,6 +41,17 @@ Scale step_scale(int64_t steps) {
   return scale;
 }
 
+Scale index_scale(int64_t count) {
+  constexpr int64_t kMostTicks = 8;
+  Scale scale{.place_of = [=](double index) { return (index + 0.5) / static_cast<double>(count); }};
+  // Experts come in powers of two, and so do the runs of them that ranks hold.
+  int64_t interval = 1;
+  while (interval * kMostTicks < count) interval *= 2;
+  for (int64_t index = 0; index < count; index += interval)
+    scale.ticks.push_back({scale.place_of(static_cast<double>(index)), std::to_string(index)});
+  return scale;
+}
+
 Scale linear_scale(const std::vector<double>& values) {
   // Within these bounds no span overflows or vanishes.
   constexpr double kHuge = 1e307;

@@ -19,6 +19,8 @@ struct Scale {
 };
 
 Scale step_scale(int64_t steps);
+// Gives each index a band of its own, and places it in the middle of that.
+Scale index_scale(int64_t count);
 // Covers the finite ones of `values`.
 Scale linear_scale(const std::vector<double>& values);
 // Zero has a level of its own at the bottom, and what is not finite has one at the top.

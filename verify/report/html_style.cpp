@@ -28,6 +28,7 @@ body {
 h1 { margin: 0; font-size: 26px; line-height: 1.25; color: var(--tone); }
 h2 { margin: 0; font-size: 19px; }
 h3 { margin: 22px 0 6px; font-size: 16px; }
+h4 { margin: 14px 0 0; font-size: 15px; }
 p { margin: 6px 0; }
 a { color: var(--blue); }
 figure { margin: 0; min-width: 0; }
@@ -94,6 +95,25 @@ svg text { fill: var(--faint); font-size: 11.5px; dominant-baseline: central; }
 .tolerance circle { fill: var(--page); stroke: var(--line); }
 .mark line { stroke: var(--bad); stroke-width: 1.3; }
 .mark text { fill: var(--bad); font-weight: 600; }
+.largest { --line: var(--violet); }
+.mean { --line: var(--blue); }
+.least { --line: var(--faint); }
+.least path { stroke-dasharray: 5 4; }
+.columns rect { fill: var(--blue); }
+.ranges { fill: none; stroke: var(--ink); stroke-width: 1.3; }
+.broad { grid-column: 1 / -1; }
+.broad svg { min-width: 760px; }
+.broad .ranges { stroke: var(--faint); stroke-width: .7; }
+.record .charts { margin: 8px 0 4px; grid-template-columns: repeat(auto-fill, minmax(min(400px, 100%), 1fr)); }
+.record .values { max-width: 480px; max-height: 320px; overflow: auto; }
+
+.schedule { width: auto; border-collapse: separate; border-spacing: 2px; }
+.schedule th, .schedule td { padding: 4px; border: 0; text-align: center; white-space: nowrap; }
+.schedule tbody th { position: sticky; left: 0; padding: 4px 10px 4px 0; text-align: left; background: var(--page); }
+.schedule td { min-width: 36px; padding: 0; border-radius: 4px; background: var(--panel); }
+.schedule td div { padding: 4px; border-radius: 4px; }
+.schedule .forward { background: hsl(210 var(--rank)); }
+.schedule .backward { background: hsl(35 var(--rank)); font-weight: 600; }
 
 .meshes { display: flex; flex-wrap: wrap; gap: 12px 40px; }
 .mesh { width: auto; border-collapse: separate; border-spacing: 3px; }

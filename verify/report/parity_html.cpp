@@ -113,6 +113,23 @@ void add_placement(Node section, const ParityResult& result) {
   html::add_layouts(section, result);
 }
 
+void add_replayed_choices(Node section, const ParityResult& result) {
+  constexpr int64_t kMostSteps = 10;
+  std::vector<std::string> by_step;
+  for (size_t step = 0; step < result.verdict.steps.size(); ++step) {
+    if (const int64_t count = result.verdict.steps[step].replayed_choices; count > 0)
+      by_step.push_back(fmt::format("{} at step {}", count, step));
+  }
+  section.add_text(
+      "p",
+      fmt::format(
+          "Near-ties in top_k that took the baseline's choice: {} ({}). Rounding alone "
+          "would have made the sharded run choose otherwise there.",
+          result.replayed_choices(),
+          html::listed(std::ssize(by_step), kMostSteps, [&](int64_t i) { return by_step[i]; })),
+      "note open replayed");
+}
+
 void add_result(Node section, const ParityResult& result) {
   const parity::Verdict& verdict = result.verdict;
   if (!result.explanation.empty()) section.add_text("pre", result.explanation);
@@ -122,14 +139,20 @@ void add_result(Node section, const ParityResult& result) {
                                  fmt::join(verdict.lost_in_rounding, ", ")),
                      "note open");
   }
+  if (result.replayed_choices() > 0) add_replayed_choices(section, result);
   if (verdict.steps.empty()) {
     section.add_text("p", "No step was completed, so there are no curves.", "aside");
   } else {
-    html::add_charts(section, verdict);
+    html::add_curves(section, verdict);
   }
   if (!verdict.tensors.empty()) {
     section.add_text("h3", "Tensors");
     html::add_tensor_table(section, verdict);
+  }
+  html::add_records(section, verdict);
+  if (!result.schedule.empty()) {
+    section.add_text("h3", "Pipeline schedule");
+    html::add_schedule(section, result);
   }
   add_placement(section, result);
   section.add_text("h3", "Repeat this run");
