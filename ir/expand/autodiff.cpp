@@ -6,6 +6,7 @@
 #include <set>
 
 #include "ir/dead_code.h"
+#include "ir/expand/grad_targets.h"
 #include "ir/expand/reverse_pass.h"
 #include "ir/ops/op_def.h"
 
@@ -45,20 +46,24 @@ class Differentiator {
   Differentiator(Emitter& emitter, Purpose purpose) : emitter_(emitter), purpose_(purpose) {}
 
   // In program order, so that a later grad finds plain ops where an earlier one stood.
-  void replace_grads(Region& region) {
+  void replace_grads(Region& region, const Op* owner = nullptr) {
+    blocks_.push_back({owner, &region});
     for (size_t i = 0; i < region.ops.size();) {
       if (region.ops[i].kind == OpKind::kGrad) {
         i = replace(region, static_cast<ptrdiff_t>(i));
         continue;
       }
-      for (Region& inner : region.ops[i++].regions) replace_grads(inner);
+      Op& op = region.ops[i++];
+      for (Region& inner : op.regions) replace_grads(inner, &op);
     }
+    blocks_.pop_back();
   }
 
  private:
   // Returns the index of the op that followed the grad.
   size_t replace(Region& region, ptrdiff_t at) {
     const Op grad = region.ops[at];
+    require_traceable_targets(emitter_, grad, blocks_);
     Activity activity(emitter_);
     for (size_t i = 1; i < grad.operands.size(); ++i) activity.add(grad.operands[i]);
     activity.spread(emitter_.function().body.ops);
@@ -87,6 +92,8 @@ class Differentiator {
 
   Emitter& emitter_;
   Purpose purpose_;
+  // Those that hold the op at hand.
+  std::vector<Block> blocks_;
 };
 
 void drop_declared_gradients(Region& region, Cloner& renamed) {

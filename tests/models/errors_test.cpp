@@ -117,4 +117,27 @@ TEST_CASE("calls that multiply are refused") {
         std::string::npos);
 }
 
+TEST_CASE("a gradient that would miss a path through a block is refused") {
+  const std::string head = kMesh + "size N = 2\nfunc f(a: f32[4]) -> f32[4] {\n";
+  const std::string both = "g = $grad(reduce(b), bundle(a, b))\n";
+  const std::string outside = "b comes from outside it and depends on a";
+  for (const auto& [body, message] : Mistakes{
+           {"b = a * 2\nfor k in 0..2 {\n" + both + "}\nreturn g.a", outside},
+           {"b = a * 2\nif N > 1 {\n" + both + "}\nreturn g.a", outside},
+           {"for k in 0..2 {\na = sin(a)\nb = a * 2\nif k > 0 {\n" + both + "}\n}\nreturn g.a",
+            outside},
+           {"b = a\nfor k in 0..2 {\n" + both + "b = b * a\n}\nreturn g.a", outside},
+           {"b = a * 2\nfor k in 0..2 {\n" + both + "a = a - g.a\nb = b - g.b\n}\nreturn a",
+            "where b is made from it"},
+           {"b = a\nfor k in 0..2 {\n" + both + "a = a - g.a\nb = a * 2\n}\nreturn a",
+            "where b is made from it"},
+           {"if N > 1 {\ny = a * 2\nz = sin(y)\n}\nreturn $grad(reduce(z), y)",
+            "cannot follow y into the block that binds it, where z is made from it"},
+           {"for k in 0..2 { if N > 1 {\ny = a * 2\nz = sin(y)\n} }\nreturn $grad(reduce(z), y)",
+            "where z is made from it"},
+       }) {
+    check_mistake(head + body + "\n}\n", message);
+  }
+}
+
 }  // namespace shardproof::testing

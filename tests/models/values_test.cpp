@@ -127,4 +127,19 @@ TEST_CASE("defs take constants by position, by name or by default, and hide ops"
   CHECK(value_of("3", "exp(grid[1]) + sum_of_both(grid[0])", defs) == Numbers{2, 2, 2});
 }
 
+TEST_CASE("grad in a block, for targets that are independent or made in that block") {
+  const auto result = [](const std::string& body) {
+    return value_of("", "d(reduce(grid))", "def d(a) {\n" + body + "\n}");
+  };
+  CHECK(result("for k in 0..2 {\nb = a * 2\ng = grad(b + a, bundle(a, b))\n}\nreturn g.a") ==
+        Numbers{3});
+  CHECK(
+      result("b = a * 2\nc = a * 3\nfor k in 0..2 { g = grad(b * c, bundle(b, c)) }\nreturn g.b") ==
+      Numbers{45});
+  // Two rounds of descent from (15, 1).
+  CHECK(result("b = full(shape=[], value=1, dtype=f32)\nfor k in 0..2 {\n"
+               "g = grad(a * b, bundle(a, b))\na = a - g.a\nb = b - g.b\n}\nreturn a") ==
+        Numbers{28});
+}
+
 }  // namespace shardproof::testing
