@@ -41,9 +41,41 @@ void require_complete(Emitter& emitter, const Op& grad, const std::vector<Op>& b
   }
 }
 
+// All that any grad takes a gradient for.
+std::set<ValueId> targets_in(const Region& body) {
+  std::set<ValueId> targets;
+  for_each_op(body, [&](const Op& op) {
+    if (op.kind == OpKind::kGrad) targets.insert(op.operands.begin() + 1, op.operands.end());
+  });
+  return targets;
+}
+
+// Removes chosen ops, whose results are their first operands.
+void bypass(Emitter& emitter, const std::function<bool(const Op&)>& is_chosen) {
+  Cloner renamed;
+  bool has_any = false;
+  const std::function<void(Region&)> visit = [&](Region& region) {
+    for (Op& op : region.ops) {
+      const bool goes = is_chosen(op);
+      has_any |= goes;
+      for (size_t i = 0; goes && i < op.results.size(); ++i) {
+        const ValueId kept = renamed.value(op.operands[i]);
+        if (is_copy(op)) emitter.named(kept, emitter.function().values[op.results[i]].name);
+        renamed.map(op.results[i], kept);
+      }
+      for (Region& inner : op.regions) visit(inner);
+    }
+    std::erase_if(region.ops, is_chosen);
+  };
+  Region& body = emitter.function().body;
+  visit(body);
+  if (has_any) body = renamed.region(body);
+}
+
 class Differentiator {
  public:
-  Differentiator(Emitter& emitter, Purpose purpose) : emitter_(emitter), purpose_(purpose) {}
+  Differentiator(Emitter& emitter, Purpose purpose, const std::set<ValueId>& targets)
+      : emitter_(emitter), purpose_(purpose), targets_(targets) {}
 
   // In program order, so that a later grad finds plain ops where an earlier one stood.
   void replace_grads(Region& region, const Op* owner = nullptr) {
@@ -78,7 +110,10 @@ class Differentiator {
       pass.run(region.ops);
       require_complete(emitter_, grad, region.ops, pass);
       for (size_t i = 0; i < grad.results.size(); ++i) {
-        renamed.map(grad.results[i], pass.gradient_of(grad.operands[i + 1]));
+        const ValueId gradient = pass.gradient_of(grad.operands[i + 1]);
+        // Several gradients can be one value, as those of a sum's operands are.
+        const bool is_target = targets_.contains(grad.results[i]);
+        renamed.map(grad.results[i], is_target ? emitter_.copy(gradient) : gradient);
       }
     });
     for (Op& op : backward) op.is_backward = true;
@@ -92,29 +127,21 @@ class Differentiator {
 
   Emitter& emitter_;
   Purpose purpose_;
+  const std::set<ValueId>& targets_;
   // Those that hold the op at hand.
   std::vector<Block> blocks_;
 };
-
-void drop_declared_gradients(Region& region, Cloner& renamed) {
-  for (Op& op : region.ops) {
-    for (size_t i = 0; op.kind == OpKind::kWithGradient && i < op.results.size(); ++i) {
-      renamed.map(op.results[i], renamed.value(op.operands[i]));
-    }
-    for (Region& inner : op.regions) drop_declared_gradients(inner, renamed);
-  }
-  std::erase_if(region.ops, [](const Op& op) { return op.kind == OpKind::kWithGradient; });
-}
 
 }  // namespace
 
 void differentiate(Emitter& emitter, Purpose purpose) {
   Function& function = emitter.function();
   const size_t written_values = function.values.size();
-  Differentiator(emitter, purpose).replace_grads(function.body);
-  Cloner renamed;
-  drop_declared_gradients(function.body, renamed);
-  function.body = renamed.region(function.body);
+  const std::set<ValueId> targets = targets_in(function.body);
+  // Any other copy would only change the order in which gradients are added and laid out.
+  bypass(emitter, [&](const Op& op) { return is_copy(op) && !targets.contains(op.results[0]); });
+  Differentiator(emitter, purpose, targets).replace_grads(function.body);
+  bypass(emitter, [](const Op& op) { return is_copy(op) || op.kind == OpKind::kWithGradient; });
   // An op that the user wrote stays even if it is unused, since it may be at fault.
   remove_dead_code(function, [&](const Op& op) {
     if (op.kind == OpKind::kLet && op.get<Expr>("value")->kind == ExprKind::kConstant) return false;

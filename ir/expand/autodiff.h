@@ -6,7 +6,7 @@
 namespace shardproof::expand {
 
 // Replaces each kGrad of the emitter's function by the ops that compute it, and then drops every
-// kWithGradient. Throws InputError.
+// kWithGradient and copy. Throws InputError.
 void differentiate(Emitter& emitter, Purpose purpose);
 
 }  // namespace shardproof::expand

@@ -150,6 +150,10 @@ ValueId Emitter::integer(const Expr& value) {
   return emit(OpKind::kLet, {}, {{"value", value}}, ValueKind::kInteger);
 }
 
+ValueId Emitter::copy(ValueId tensor) {
+  return emit(OpKind::kAnnotate, {tensor}, {{"copy", std::string()}});
+}
+
 ValueId Emitter::cast(ValueId tensor, DType dtype) {
   return form(tensor).dtype == dtype ? tensor : emit(OpKind::kCast, {tensor}, {{"dtype", dtype}});
 }
@@ -182,6 +186,8 @@ std::vector<Expr> Emitter::shape_of(ValueId tensor) const {
     shape.push_back(dim_of(tensor, constant_of(dim)));
   return shape;
 }
+
+bool is_copy(const Op& op) { return op.kind == OpKind::kAnnotate && op.has("copy"); }
 
 Expr constant_of(size_t number) { return Expr::constant(static_cast<int64_t>(number)); }
 

@@ -76,6 +76,9 @@ class Emitter {
 
   ValueId number(const mpq_class& value);
   ValueId integer(const Expr& value);
+  // The same tensor as a value of its own, so that a gradient with respect to it leaves out the
+  // other uses of `tensor`. `differentiate` removes it again.
+  ValueId copy(ValueId tensor);
   ValueId cast(ValueId tensor, DType dtype);
   ValueId reshape(ValueId tensor, std::vector<Expr> shape);
   ValueId slice(ValueId tensor, const Expr& dim, const Expr& start, const Expr& stop);
@@ -98,6 +101,8 @@ class Emitter {
   Place place_;
   std::vector<Facts> facts_;
 };
+
+bool is_copy(const Op& op);
 
 Expr constant_of(size_t number);
 Expr read_of(ValueId integer);

@@ -88,6 +88,22 @@ class Expander {
     }
   }
 
+  ValueId next_value() { return static_cast<ValueId>(emitter_.function().values.size()); }
+
+  // With a copy in place of each float tensor that is older than `first_kept`.
+  Bundle copied(Bundle bundle, ValueId first_kept = UINT32_MAX) {
+    for (ValueId& value : bundle.values) {
+      if (value < first_kept && emitter_.is_float(value)) value = emitter_.copy(value);
+    }
+    return bundle;
+  }
+
+  // What only passes through the block is a value of its own after it, as if the block had stayed.
+  void leave_written_out(const Op& block, const Bundles& yields, ValueId first_inner) {
+    for (size_t i = 0; i < block.results.size(); ++i)
+      bind(block.results[i], copied(yields[i], first_inner));
+  }
+
   Values values_like(const Bundles& models) {
     Values made;
     for (const Bundle& model : models) {
@@ -213,6 +229,7 @@ class Expander {
       return bundle;
     }
     if (op.kind == OpKind::kTotal) {
+      if (bundle.values.size() == 1) return {{emitter_.copy(bundle.values[0])}};
       ValueId sum = bundle.values[0];
       for (size_t i = 1; i < bundle.values.size(); ++i) {
         sum = emit_written_out(emitter_, {.kind = OpKind::kAdd,
@@ -230,7 +247,8 @@ class Expander {
   void for_each_field(const Op& op) {
     const bool is_hint =
         op.kind == OpKind::kShard || op.kind == OpKind::kUnshard || op.kind == OpKind::kShardAs;
-    if (purpose_ == Purpose::kMeaning && is_hint) return bind(op.results[0], held_[op.operands[0]]);
+    if (purpose_ == Purpose::kMeaning && is_hint)
+      return bind(op.results[0], copied(held_[op.operands[0]]));
     const Bundle* model = nullptr;
     const auto consider = [&](ValueId value) {
       if (model == nullptr && !held_[value].is_single()) model = &held_[value];
@@ -260,8 +278,8 @@ class Expander {
     Op copy = header_of(op);
     if (op.kind == OpKind::kIf && !holds_return(op)) {
       if (const std::optional<int64_t> holds = evaluate(copy.get<Expr>("condition"))) {
-        const Bundles yields = walk(op.regions[*holds != 0 ? 0 : 1]);
-        return bind(op.results, yields, flattened(yields, yields));
+        const ValueId first_inner = next_value();
+        return leave_written_out(op, walk(op.regions[*holds != 0 ? 0 : 1]), first_inner);
       }
     }
     std::vector<Bundles> yields;
@@ -327,6 +345,7 @@ class Expander {
     const std::optional<int64_t> stop = evaluate(bounds.get<Expr>("stop"));
     if (!start || !stop || holds_return(op)) return loop(op);
     const Region& body = op.regions[0];
+    const ValueId first_inner = next_value();
     Bundles carried = read(op.operands);
     for (int64_t counter = *start; counter < *stop; ++counter) {
       const ValueId value = emitter_.integer(Expr::constant(counter));
@@ -335,7 +354,7 @@ class Expander {
       for (size_t i = 0; i < carried.size(); ++i) held_[body.arguments[i + 1]] = carried[i];
       carried = walk(body);
     }
-    bind(op.results, carried, flattened(carried, carried));
+    leave_written_out(op, carried, first_inner);
   }
 
   void return_values(const Op& op) {

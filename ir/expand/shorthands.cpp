@@ -32,6 +32,10 @@ ValueId infix(Emitter& emitter, OpKind kind, Values operands) {
   return emitter.emit(kind, std::move(operands));
 }
 
+ValueId cast_or_copy(Emitter& emitter, ValueId tensor, DType dtype) {
+  return emitter.form(tensor).dtype == dtype ? emitter.copy(tensor) : emitter.cast(tensor, dtype);
+}
+
 ValueId unflatten(Emitter& emitter, const Op& op) {
   const ValueId tensor = op.operands[0];
   const auto dim = static_cast<ptrdiff_t>(emitter.dimension(op.get<Expr>("dim"), tensor));
@@ -76,9 +80,9 @@ ValueId emit_written_out(Emitter& emitter, Op op) {
       op.attributes.push_back({"dtype", emitter.form(op.operands[0]).dtype});
       return emitter.emit(op.kind, std::move(op.operands), std::move(op.attributes));
     case OpKind::kCastAs:
-      return emitter.cast(op.operands[0], emitter.form(op.operands[1]).dtype);
+      return cast_or_copy(emitter, op.operands[0], emitter.form(op.operands[1]).dtype);
     case OpKind::kWiden:
-      return emitter.cast(op.operands[0], widened(emitter.form(op.operands[0]).dtype));
+      return cast_or_copy(emitter, op.operands[0], widened(emitter.form(op.operands[0]).dtype));
     default:
       return emitter.emit(op.kind, std::move(op.operands), std::move(op.attributes));
   }

@@ -142,4 +142,23 @@ TEST_CASE("grad in a block, for targets that are independent or made in that blo
         Numbers{28});
 }
 
+TEST_CASE("an op that changes nothing still gives a tensor of its own") {
+  const std::string body =
+      GENERATE(as<std::string>(), "y = cast(a, dtype=f32)", "y = widen(a)", "y = cast_as(a, a)",
+               "y = unshard(a, dim=0)", "y = shard(a, dim=0, over=x)", "y = shard_as(a, a)",
+               "y = total(bundle(a))", "y = a\nif extent(x) > 1 { y = y * 2 }",
+               "y = a\nfor k in 2..ndim(a) { y = y * 2 }");
+  CAPTURE(body);
+  const std::string def = "def d(a) {\n" + body +
+                          "\ng = grad(reduce(2 * y + 3 * a), bundle(y, a))\n"
+                          "return concat(g.y[0], g.a[0], dim=0)\n}";
+  CHECK(value_of("6", "d(grid)", def) == Numbers{2, 2, 2, 5, 5, 5});
+}
+
+TEST_CASE("equal gradients are tensors of their own") {
+  CHECK(value_of("", "d(reduce(grid), reduce(grid))",
+                 "def d(a, b) {\ng = grad(sin(a + b), bundle(a, b))\n"
+                 "return grad(2 * g.a + 3 * g.b, g.a)\n}") == Numbers{2});
+}
+
 }  // namespace shardproof::testing
