@@ -51,9 +51,14 @@ Form Emitter::form(ValueId value) const {
   if (facts_[value].form) return *facts_[value].form;
   const std::string& name = function_.values[value].name;
   throw InputError(place_.location,
-                   fmt::format("{} may be unbound here, or its dtype or number of dims depends on "
-                               "the path",
-                               name.empty() ? "an operand" : name));
+                   fmt::format("{} {}", name.empty() ? "an operand" : name, why_formless(value)));
+}
+
+std::string Emitter::why_formless(ValueId value) const {
+  const std::optional<Conflict>& conflict = facts_[value].conflict;
+  if (!conflict) return "may be unbound here";
+  return fmt::format("depends on the path through the block on line {}, which gives {} or {}",
+                     conflict->line, text_of(conflict->one), text_of(conflict->other));
 }
 
 bool Emitter::is_float(ValueId value) const {
@@ -106,12 +111,17 @@ std::optional<Form> Emitter::infer(const Op& op) const {
   return made;
 }
 
-std::optional<Form> Emitter::common_form(const Values& values) const {
-  std::optional<Form> common;
+// An absent value fits any form.
+Emitter::Facts Emitter::joined(const Values& values) const {
+  Facts common{.local_mesh = place_.local_mesh};
   for (const ValueId value : values) {
-    if (common && find_form(value) && common != find_form(value)) return std::nullopt;
-    if (!common) common = find_form(value);
+    const Facts& next = facts_[value];
+    if (!common.conflict) common.conflict = next.conflict;
+    if (!common.conflict && common.form && next.form && common.form != next.form)
+      common.conflict = Conflict{*common.form, *next.form, place_.location.line};
+    if (!common.form) common.form = next.form;
   }
+  if (common.conflict) common.form.reset();
   return common;
 }
 
@@ -122,6 +132,10 @@ ValueId Emitter::emit(OpKind kind, Values operands, std::vector<NamedAttribute> 
   Op op{kind, place_.location,  std::move(operands), {}, std::move(attributes),
         {},   place_.local_mesh};
   const ValueId value = add_value({result}, infer(op));
+  for (const ValueId operand : op.operands) {
+    if (!facts_[value].form && facts_[operand].conflict)
+      facts_[value].conflict = facts_[operand].conflict;
+  }
   op.results = {value};
   append(std::move(op));
   return value;
@@ -135,7 +149,8 @@ Values Emitter::emit_structured(OpKind kind, Values operands,
     Values sources;
     for (const Region& each : regions) sources.push_back(each.yields[i]);
     if (kind == OpKind::kFor) sources.push_back(operands[i]);
-    results.push_back(add_value({function_.values[sources[0]].kind}, common_form(sources)));
+    results.push_back(add_value({function_.values[sources[0]].kind}));
+    facts_[results.back()] = joined(sources);
   }
   append({kind, place_.location, std::move(operands), results, std::move(attributes),
           std::move(regions), place_.local_mesh});
@@ -185,6 +200,10 @@ std::vector<Expr> Emitter::shape_of(ValueId tensor) const {
   for (size_t dim = 0; dim < form(tensor).dims; ++dim)
     shape.push_back(dim_of(tensor, constant_of(dim)));
   return shape;
+}
+
+std::string text_of(Form form) {
+  return fmt::format("{} with {} dim{}", name_of(form.dtype), form.dims, form.dims == 1 ? "" : "s");
 }
 
 bool is_copy(const Op& op) { return op.kind == OpKind::kAnnotate && op.has("copy"); }

@@ -21,6 +21,9 @@ struct Form {
   bool operator==(const Form&) const = default;
 };
 
+// As in "f32 with 2 dims".
+std::string text_of(Form form);
+
 // Appends ops to a function, and knows the form of each tensor.
 class Emitter {
  public:
@@ -58,6 +61,8 @@ class Emitter {
   const std::optional<Form>& find_form(ValueId value) const { return facts_[value].form; }
   // Throws InputError where `find_form` has nothing.
   Form form(ValueId value) const;
+  // Why `find_form` has nothing, in words that follow the value's name.
+  std::string why_formless(ValueId value) const;
   bool is_float(ValueId value) const;
   std::optional<size_t> local_mesh(ValueId value) const { return facts_[value].local_mesh; }
   // The value of an attribute, and the dim of `tensor` that one names. Both throw InputError.
@@ -88,13 +93,21 @@ class Emitter {
   std::vector<Expr> shape_of(ValueId tensor) const;
 
  private:
+  // Two paths through a block that give a value different forms.
+  struct Conflict {
+    Form one;
+    Form other;
+    int line = 0;
+  };
   struct Facts {
     std::optional<Form> form;
     std::optional<size_t> local_mesh;
+    // Why there is no form, unless the value is absent.
+    std::optional<Conflict> conflict;
   };
 
   std::optional<Form> infer(const Op& op) const;
-  std::optional<Form> common_form(const Values& values) const;
+  Facts joined(const Values& values) const;
 
   const Module& module_;
   Function& function_;

@@ -328,13 +328,16 @@ class Expander {
   void require_steady_forms(const Region& step) {
     for (size_t i = 0; i < step.yields.size(); ++i) {
       const std::optional<Form>& before = emitter_.find_form(step.arguments[i + 1]);
-      if (!before || emitter_.form(step.yields[i]) == *before) continue;
-      const Form after = emitter_.form(step.yields[i]);
+      const std::optional<Form>& after = emitter_.find_form(step.yields[i]);
+      if (!before || after == before) continue;
+      const std::string& name = emitter_.function().values[step.arguments[i + 1]].name;
       throw InputError(
           emitter_.place().location,
-          fmt::format("this loop changes {} from {} with {} dims to {} with {}",
-                      emitter_.function().values[step.arguments[i + 1]].name,
-                      name_of(before->dtype), before->dims, name_of(after.dtype), after.dims));
+          after ? fmt::format("this loop changes {} from {} to {}", name, text_of(*before),
+                              text_of(*after))
+                : fmt::format("this loop must keep {} as {}, but at the end of a "
+                              "round it {}",
+                              name, text_of(*before), emitter_.why_formless(step.yields[i])));
     }
   }
 

@@ -52,6 +52,13 @@ TEST_CASE("errors in calls and expressions") {
             "b comes from outside"},
            {"$for k in 0..2 { a = reduce(a) }\nreturn a",
             "changes a from f32 with 2 dims to f32 with 0"},
+           {"$for k in 0..2 {\nif k == 1 { a = reduce(a) }\n}\nreturn a",
+            "must keep a as f32 with 2 dims, but at the end of a round it depends on the path "
+            "through the block on line 6, which gives f32 with 0 dims or f32 with 2 dims"},
+           {"if 1 == 2 { c = a }\n$for k in 0..2 { a = c }\nreturn a * 2",
+            "must keep a as f32 with 2 dims, but at the end of a round it may be unbound"},
+           {"if dim(a, 0) > 1 { if dim(a, 1) > 1 { a = a[0] } }\nreturn $widen(a)",
+            "a depends on the path through the block on line 5"},
            {"b = a\nlet n = 1\n$for k in 0..2 { b = b * n\nlet n = n + k }\nreturn grad(reduce(b), "
             "a)",
             "carries the integer n"},
