@@ -173,6 +173,12 @@ ValueId Emitter::cast(ValueId tensor, DType dtype) {
   return form(tensor).dtype == dtype ? tensor : emit(OpKind::kCast, {tensor}, {{"dtype", dtype}});
 }
 
+ValueId Emitter::with_shape_checked(ValueId tensor, std::vector<Expr> shape, std::string rule) {
+  if (shape.empty()) return tensor;
+  return emit(OpKind::kAnnotate, {tensor},
+              {{"extents", std::move(shape)}, {"rule", std::move(rule)}});
+}
+
 ValueId Emitter::reshape(ValueId tensor, std::vector<Expr> shape) {
   return emit(OpKind::kReshape, {tensor}, {{"shape", std::move(shape)}});
 }

@@ -85,6 +85,8 @@ class Emitter {
   // other uses of `tensor`. `differentiate` removes it again.
   ValueId copy(ValueId tensor);
   ValueId cast(ValueId tensor, DType dtype);
+  // Passes on the tensor. If it has another shape, the run faults and quotes `rule`.
+  ValueId with_shape_checked(ValueId tensor, std::vector<Expr> shape, std::string rule);
   ValueId reshape(ValueId tensor, std::vector<Expr> shape);
   ValueId slice(ValueId tensor, const Expr& dim, const Expr& start, const Expr& stop);
   // The slice of one index, without that dim.

@@ -41,11 +41,13 @@ void append(Values& values, const Values& more) {
 // Copies a function op by op. An op on bundles becomes one for each field.
 class Expander {
  public:
-  Expander(Emitter& emitter, const Function& source, Purpose purpose, const Training* training)
+  Expander(Emitter& emitter, const Function& source, Purpose purpose, const Training* training,
+           bool has_replaced_floats)
       : emitter_(emitter),
         source_(source),
         purpose_(purpose),
         training_(training),
+        has_replaced_floats_(has_replaced_floats),
         held_(source.values.size()) {}
 
   void run() {
@@ -264,6 +266,7 @@ class Expander {
       };
       Op copy = header_of(op, choose);
       for (const ValueId operand : op.operands) copy.operands.push_back(choose(held_[operand]));
+      if (has_replaced_floats_) reconcile_floats(copy);
       if (op.results.empty()) {
         copy.local_mesh = op.local_mesh;
         emitter_.append(std::move(copy));
@@ -272,6 +275,22 @@ class Expander {
       }
     }
     if (!op.results.empty()) bind(op.results[0], std::move(made));
+  }
+
+  // An annotation takes its value's float dtype, and a called plan's result takes its type's.
+  void reconcile_floats(Op& op) {
+    if (op.kind != OpKind::kAnnotate && op.kind != OpKind::kFromLocal) return;
+    const auto written = std::ranges::find(op.attributes, "type", &NamedAttribute::name);
+    if (written == op.attributes.end()) return;
+    DType& dtype = std::get<TensorType>(written->value).dtype;
+    ValueId& value = op.operands[0];
+    if (!is_float(dtype) || !emitter_.is_float(value)) return;
+    if (op.kind == OpKind::kAnnotate) {
+      dtype = emitter_.form(value).dtype;
+      return;
+    }
+    const Emitter::Place on_shards{emitter_.place().ops, op.location, emitter_.local_mesh(value)};
+    value = emitter_.at(on_shards, [&] { return emitter_.cast(value, dtype); });
   }
 
   void branches(const Op& op) {
@@ -331,13 +350,22 @@ class Expander {
       const std::optional<Form>& after = emitter_.find_form(step.yields[i]);
       if (!before || after == before) continue;
       const std::string& name = emitter_.function().values[step.arguments[i + 1]].name;
-      throw InputError(
-          emitter_.place().location,
-          after ? fmt::format("this loop changes {} from {} to {}", name, text_of(*before),
-                              text_of(*after))
-                : fmt::format("this loop must keep {} as {}, but at the end of a "
-                              "round it {}",
-                              name, text_of(*before), emitter_.why_formless(step.yields[i])));
+      const Location location = emitter_.place().location;
+      if (!after) {
+        throw InputError(
+            location, fmt::format("this loop must keep {} as {}, but at the end of a round it {}",
+                                  name, text_of(*before), emitter_.why_formless(step.yields[i])));
+      }
+      std::string message = fmt::format("this loop changes {} from {} to {}", name,
+                                        text_of(*before), text_of(*after));
+      if (has_replaced_floats_ && is_float(before->dtype) && is_float(after->dtype) &&
+          before->dims == after->dims) {
+        message += fmt::format(
+            "; this run replaces the float dtypes that the file writes, as --dtype does, but not "
+            "those of the library. Put '{0} = widen({0})' before the loop, or cast_as in it",
+            name);
+      }
+      throw InputError(location, message);
     }
   }
 
@@ -422,6 +450,7 @@ class Expander {
   const Function& source_;
   Purpose purpose_;
   const Training* training_;
+  bool has_replaced_floats_;
   // By the source's values.
   Bundles held_;
   std::unordered_map<ValueId, int64_t> constants_;
@@ -440,12 +469,12 @@ bool needs_expanding(const Function& function) {
 }
 
 Function expand(const Module& module, const Function& function, Purpose purpose,
-                const Training* training) {
+                const Training* training, bool has_replaced_floats) {
   Function expanded = function;
   expanded.values.clear();
   expanded.body = {};
   Emitter emitter(module, expanded);
-  Expander(emitter, function, purpose, training).run();
+  Expander(emitter, function, purpose, training, has_replaced_floats).run();
   differentiate(emitter, purpose);
   return expanded;
 }

@@ -134,11 +134,19 @@ void ReversePass::through_declared_gradient(const Op& op) {
     const Form wanted = emitter_.form(input);
     if (emitter_.form(gradient) != wanted) {
       throw InputError(op.location,
-                       fmt::format("gradient {} must be {} with {} dims, like its argument", i + 1,
-                                   name_of(wanted.dtype), wanted.dims));
+                       fmt::format("gradient {} must be {} like its argument, not {}", i + 1,
+                                   text_of(wanted), text_of(emitter_.form(gradient))));
     }
-    accumulate(input, gradient);
+    accumulate(input, with_shape_checked(
+                          gradient, emitter_.shape_of(input),
+                          fmt::format("gradient {} must have the shape of its argument", i + 1)));
   }
+}
+
+// The whole tensors of a distributed body are checked in what it means.
+ValueId ReversePass::with_shape_checked(ValueId tensor, std::vector<Expr> shape, std::string rule) {
+  if (purpose_ == Purpose::kDistributed && !emitter_.place().local_mesh) return tensor;
+  return emitter_.with_shape_checked(tensor, std::move(shape), std::move(rule));
 }
 
 Cloner ReversePass::cloner() {
@@ -233,8 +241,13 @@ std::vector<std::optional<ValueId>> ReversePass::record_carried(Op& loop, std::v
     loop.operands.push_back(empty);
     body.arguments.push_back(emitter_.value_like(empty));
     body.yields.push_back(emitter_.at({&body.ops, loop.location, loop.local_mesh}, [&] {
+      std::vector<Expr> first_shape = emitter_.shape_of(body.arguments.back());
+      first_shape.erase(first_shape.begin());
+      const ValueId steady = with_shape_checked(
+          at_top, std::move(first_shape),
+          fmt::format("a gradient passes through this loop, so {} must keep its shape", name));
       return emitter_.emit(
-          OpKind::kUpdateSlice, {body.arguments.back(), with_leading_dim(at_top)},
+          OpKind::kUpdateSlice, {body.arguments.back(), with_leading_dim(steady)},
           {{"dim", constant_of(0)}, {"start", read_of(body.arguments[0]) - start}});
     }));
     records[i] = loop.results.emplace_back(emitter_.value_like(empty));

@@ -37,6 +37,7 @@ class ReversePass {
   // The active values that the op's regions read from outside them.
   Values free_values(const Op& op) const;
   bool is_shared_weight(ValueId value);
+  ValueId with_shape_checked(ValueId tensor, std::vector<Expr> shape, std::string rule);
   Cloner cloner();
   // Appends a copy of the region's ops, and then their gradients.
   void run_again(const Region& region, Cloner& copies, const std::map<size_t, ValueId>& by_yield);

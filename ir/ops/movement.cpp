@@ -1,5 +1,5 @@
 // Ops that rearrange elements, or make them from nothing.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -100,11 +100,30 @@ void pad(Scope& scope, Call& call) {
   call.scalar = value_attribute(scope, op, call.result.dtype);
 }
 
+std::string describe_bad_split(const LocalType& operand, size_t dim, const Shape& shape) {
+  std::vector<std::string> parts;
+  std::string reason;
+  const Term extent = operand.shape[dim];
+  for (size_t i = 0; i + operand.shape.size() <= shape.size(); ++i) {
+    const Term part = shape[dim + i];
+    parts.push_back(to_string(part));
+    // A part that was rounded down is the effect, and the first that does not divide the cause.
+    if (reason.empty() && extent.is_number() && part.is_number() && part.number() > 0 &&
+        extent.number() % part.number() != 0) {
+      reason = fmt::format(": {} does not divide by {}", extent.number(), part.number());
+    }
+  }
+  return fmt::format("cannot split dim {} of {} into {}{}", dim, to_string(operand),
+                     fmt::join(parts, " by "), reason);
+}
+
 void reshape(Scope& scope, Call& call) {
   const Op& op = *call.op;
   const LocalType& operand = operand_type(scope, op);
   call.result = {operand.dtype, shape_attribute(scope, op)};
   scope.require(scope.same_element_count(operand.shape, call.result.shape), op.location, [&] {
+    if (const auto* dim = op.find<Expr>("unflattened"))
+      return describe_bad_split(operand, (*dim)->number, call.result.shape);
     return fmt::format("reshape: {} has {} elements, but {} has {}", to_string(operand),
                        to_string(element_count(operand.shape)), to_string(call.result),
                        to_string(element_count(call.result.shape)));

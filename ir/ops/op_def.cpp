@@ -5,9 +5,34 @@
 #include <algorithm>
 
 #include "ir/arith/checked.h"
+#include "ir/number_text.h"
 #include "ir/ops/families.h"
 
 namespace shardproof {
+namespace {
+
+void check_extents(const Op& annotation, Scope& scope) {
+  LocalType actual;
+  LocalType wanted;
+  try {
+    actual = ops::operand_type(scope, annotation);
+    wanted.dtype = actual.dtype;
+    for (const Expr& extent : annotation.get<std::vector<Expr>>("extents"))
+      wanted.shape.push_back(scope.integer(extent));
+  } catch (const FaultError&) {
+    // An absent value may be passed on.
+    return;
+  }
+  scope.require(
+      equal(actual.shape, wanted.shape), annotation.location,
+      [&] {
+        return fmt::format("{}: it is {}, not {}", annotation.get<std::string>("rule"),
+                           to_string(actual), to_string(wanted));
+      },
+      FaultKind::kWrongShape);
+}
+
+}  // namespace
 
 std::span<const OpDef> all_op_defs() {
   static const std::vector<OpDef> defs = [] {
@@ -54,6 +79,7 @@ Call resolve(const Op& op, Scope& scope) {
 }
 
 void check_annotation(const Op& op, View view, Scope& scope) {
+  if (op.has("extents")) return check_extents(op, scope);
   if (!op.has("type")) return;
   const auto& type = op.get<TensorType>("type");
   LocalType wanted = scope.global_type(type);
@@ -124,7 +150,7 @@ void require_integer(Scope& scope, const Op& op, size_t operand) {
 
 void require_representable(Scope& scope, const Op& op, const Number& number, DType dtype) {
   scope.require(is_float(dtype) || !number.is_fraction(), op.location, [&] {
-    return fmt::format("{}: {} is not a value of {}", op_def(op.kind).name, number.finite.get_d(),
+    return fmt::format("{}: {} is not a value of {}", op_def(op.kind).name, number_text(number),
                        name_of(dtype));
   });
 }

@@ -17,7 +17,7 @@ Op crossing(OpKind kind, Values operands, size_t mesh, Location location) {
 
 // A gradient block works on shards, each in the layout of its tensor.
 void make_global(Region& gradient, Function& function, const Values& wholes, size_t mesh,
-                 Location call) {
+                 Location call, Location returned_at) {
   std::vector<Op> entry;
   for (ValueId& argument : gradient.arguments) {
     const ValueId shard = std::exchange(argument, function.add_value(ValueKind::kTensor));
@@ -28,7 +28,7 @@ void make_global(Region& gradient, Function& function, const Values& wholes, siz
   mark_local(gradient.ops, mesh);
   for (size_t i = 0; i < std::min(gradient.yields.size(), wholes.size()); ++i) {
     const ValueId shard = std::exchange(gradient.yields[i], function.add_value(ValueKind::kTensor));
-    gradient.ops.emplace_back(crossing(OpKind::kFromLocal, {shard, wholes[i]}, mesh, call))
+    gradient.ops.emplace_back(crossing(OpKind::kFromLocal, {shard, wholes[i]}, mesh, returned_at))
         .results = {gradient.yields[i]};
   }
 }
@@ -60,7 +60,9 @@ Values inline_local(CallLowering& caller, BodyContext context, const syntax::Fun
   for (ValueId& result : inlined.results)
     result =
         caller.emit(crossing(OpKind::kFromLocal, {result, wholes[0]}, mesh, inlined.returned_at));
-  if (inlined.gradient) make_global(*inlined.gradient, context.function, wholes, mesh, call);
+  if (inlined.gradient)
+    make_global(*inlined.gradient, context.function, wholes, mesh, call,
+                inlined.gradient_returned_at);
   return with_declared_gradient(caller, std::move(inlined), wholes);
 }
 

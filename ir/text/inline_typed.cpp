@@ -139,12 +139,12 @@ class TypedCall {
     Inlined inlined = body(typed(OpKind::kToLocal, whole, arguments_));
     mark_local(std::span(ops()).subspan(first), own_mesh());
     inlined.results = typed(OpKind::kFromLocal, inlined.results, results_, inlined.returned_at);
-    if (inlined.gradient) make_global(*inlined.gradient);
+    if (inlined.gradient) make_global(*inlined.gradient, inlined.gradient_returned_at);
     return with_declared_gradient(caller_, std::move(inlined), whole);
   }
 
   // A gradient block works on shards, each in the layout of its tensor but with nothing partial.
-  void make_global(Region& gradient) {
+  void make_global(Region& gradient, Location returned_at) {
     const Location location = callee_.body.back().location;
     std::vector<Op> entry;
     for (size_t i = 0; i < gradient.arguments.size(); ++i) {
@@ -164,7 +164,7 @@ class TypedCall {
       const ValueId shard =
           std::exchange(gradient.yields[i], context_.function.add_value(ValueKind::kTensor));
       gradient.ops.push_back({OpKind::kFromLocal,
-                              location,
+                              returned_at,
                               {shard},
                               {gradient.yields[i]},
                               {{"type", without_partials(types[i])}}});
@@ -219,7 +219,7 @@ std::string result_label(std::string_view function, size_t index, size_t count) 
 Values with_declared_gradient(CallLowering& caller, Inlined inlined, const Values& arguments) {
   if (!inlined.gradient) return inlined.results;
   Op op{.kind = OpKind::kWithGradient,
-        .location = inlined.returned_at,
+        .location = inlined.gradient_returned_at,
         .operands = inlined.results,
         .regions = {std::move(*inlined.gradient)}};
   op.operands.insert(op.operands.end(), arguments.begin(), arguments.end());

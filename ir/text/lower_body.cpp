@@ -76,7 +76,7 @@ class BodyLowering {
     const bool has_gradient = !body.empty() && body.back().kind == StatementKind::kGradient;
     Inlined inlined = values_of(body.first(body.size() - (has_gradient ? 1 : 0)));
     if (errors_.count() > errors_before || has_syntax_error_) throw AlreadyReported();
-    if (has_gradient) inlined.gradient = gradient(body.back(), inlined.results.size());
+    if (has_gradient) add_gradient(body.back(), inlined);
     if (errors_.count() > errors_before || has_syntax_error_) throw AlreadyReported();
     return inlined;
   }
@@ -120,21 +120,23 @@ class BodyLowering {
     return inlined;
   }
 
-  Region gradient(const Statement& statement, size_t results) {
+  void add_gradient(const Statement& statement, Inlined& inlined) {
+    const size_t results = inlined.results.size();
     if (statement.more_names.size() != results) {
       fail(statement.location, "a gradient takes a value for each result: {}, not {}", results,
            statement.more_names.size());
     }
-    Region made;
+    Region& made = inlined.gradient.emplace();
     within(made, statement.location, [&] {
       for (const syntax::Name& name : statement.more_names) {
         made.arguments.push_back(function_.add_value(ValueKind::kTensor));
         errors_.attempt([&] { bind(name, made.arguments.back()); });
       }
-      made.yields = values_of(statement.blocks[0]).results;
+      const Inlined own = values_of(statement.blocks[0]);
+      made.yields = own.results;
+      inlined.gradient_returned_at = own.returned_at;
       return false;
     });
-    return made;
   }
 
   // Each of these returns whether every path through its statements ends in a return.

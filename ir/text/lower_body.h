@@ -41,6 +41,7 @@ struct Inlined {
   std::vector<ValueId> results;
   Location returned_at;
   std::optional<Region> gradient;
+  Location gradient_returned_at;
 };
 
 // Adds the statements of a body that is being called.

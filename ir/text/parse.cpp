@@ -68,6 +68,7 @@ class ModuleLowering {
         file_(unit_.file),
         overrides_(overrides),
         axes_(axes),
+        has_replaced_floats_(floats.has_value()),
         errors_(errors),
         globals_(file_.has_gaps || imports.has_gaps(), floats) {}
 
@@ -277,7 +278,8 @@ class ModuleLowering {
     }
     if (!expand::needs_expanding(function)) return;
     const auto expanded = [&](const Function& source, expand::Purpose purpose) {
-      return expand::expand(module(), source, purpose, training ? &*training : nullptr);
+      return expand::expand(module(), source, purpose, training ? &*training : nullptr,
+                            has_replaced_floats_);
     };
     function = expanded(function, expand::Purpose::kMeaning);
     if (function.view == View::kPlan) return;
@@ -345,6 +347,7 @@ class ModuleLowering {
   const AxisConfig& axes_;
   ConfiguredMesh first_mesh_{axes_};
   bool has_mesh_ = false;
+  bool has_replaced_floats_;
   ErrorList& errors_;
   Globals globals_;
   ExprLowering sizes_{globals_, Place::kSizes};

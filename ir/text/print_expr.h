@@ -45,7 +45,4 @@ class ExprPrinter {
   ValueName value_name_;
 };
 
-// Always with a decimal point, so that it reads back as a Number.
-std::string number_text(const Number& number);
-
 }  // namespace shardproof::text

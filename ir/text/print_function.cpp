@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/number_text.h"
 #include "ir/ops/op_def.h"
 #include "ir/text/print_expr.h"
 #include "ir/text/value_names.h"

@@ -106,7 +106,7 @@ TEST_CASE("errors in imports, defs and gradient blocks") {
            {"def g(v, n: int = 1) { let $n = 2\nreturn v }" + use, "cannot be bound again"},
            {"def g(v) { return v } $gradient(p, q) { return p }" + use,
             "a value for each result: 1, not 2"},
-           {"def g(v) { $return v } gradient(p) { return p, p }" + use,
+           {"def g(v) { return v } gradient(p) { $return p, p }" + use,
             "each float argument: 1, not 2"},
            {"plan p(a: f32[]) -> f32[] {\nsend(a, to=0)\nb = $recv(from=0, shape=[], "
             "dtype=f32)\nreturn grad(b, a) }",
