@@ -1,13 +1,11 @@
 #include "ir/text/lower_body.h"
 
 #include <algorithm>
-#include <array>
-#include <map>
 
 #include "ir/dead_code.h"
-#include "ir/limits.h"
 #include "ir/text/constants.h"
 #include "ir/text/inline_call.h"
+#include "ir/text/lower_blocks.h"
 #include "ir/text/lower_call.h"
 #include "ir/text/lower_type.h"
 #include "ir/text/mentions.h"
@@ -22,26 +20,7 @@ using syntax::Statement;
 using syntax::StatementKind;
 using State = Binding::State;
 
-// A longer `else if` chain is halved, so that its regions nest only logarithmically deep.
-constexpr size_t kLongestChain = 32;
-
-// What a block leaves behind.
-struct Outcome {
-  Bindings::Changes changes;
-  bool always_returns = false;
-};
-
-// Some arms of an `if`, and the block to run if none of their conditions holds.
-struct Chain {
-  const Statement* statement = nullptr;
-  size_t first = 0;
-  size_t end = 0;
-  const Block* otherwise = nullptr;
-  // Of all the statement's arms; filled in only if it is to be halved.
-  std::span<const Expr> conditions;
-};
-
-class BodyLowering {
+class BodyLowering final : public BodyStatements {
  public:
   BodyLowering(const syntax::Function& written, const BodyContext& context, Position position)
       : written_(written),
@@ -49,7 +28,8 @@ class BodyLowering {
         globals_(context.file.globals),
         function_(context.function),
         errors_(context.file.errors),
-        calls_(context, position, bindings_) {}
+        calls_(context, position, bindings_),
+        blocks_(written.body, *this, calls_, bindings_) {}
 
   void lower(const Opening& opening) {
     const size_t errors_before = errors_.count();
@@ -84,7 +64,7 @@ class BodyLowering {
  private:
   Region& region() { return *calls_.position().region; }
 
-  void bind(syntax::Name name, ValueId value) {
+  void bind(syntax::Name name, ValueId value) override {
     Value& bound = function_.values[value];
     if (bound.name.empty()) bound.name = name.text;
     bindings_.bind(name.text, {State::kBound, bound.kind, value});
@@ -127,7 +107,7 @@ class BodyLowering {
            statement.more_names.size());
     }
     Region& made = inlined.gradient.emplace();
-    within(made, statement.location, [&] {
+    blocks_.within(made, statement.location, [&] {
       for (const syntax::Name& name : statement.more_names) {
         made.arguments.push_back(function_.add_value(ValueKind::kTensor));
         errors_.attempt([&] { bind(name, made.arguments.back()); });
@@ -139,8 +119,7 @@ class BodyLowering {
     });
   }
 
-  // Each of these returns whether every path through its statements ends in a return.
-  bool block(std::span<const Statement> statements) {
+  bool block(std::span<const Statement> statements) override {
     bool always_returns = false;
     for (const Statement& next : statements) {
       if (!errors_.attempt([&] { always_returns |= statement(next); })) bind_as_broken(next);
@@ -148,6 +127,7 @@ class BodyLowering {
     return always_returns;
   }
 
+  // Returns whether every path through it ends in a return.
   bool statement(const Statement& statement) {
     switch (statement.kind) {
       case StatementKind::kLet:
@@ -163,12 +143,12 @@ class BodyLowering {
         return_values(statement);
         return true;
       case StatementKind::kIf:
-        return branches(statement);
+        return blocks_.branches(statement);
       case StatementKind::kFor:
-        loop(statement);
+        blocks_.loop(statement);
         break;
       case StatementKind::kBatch:
-        batch(statement);
+        blocks_.batch(statement);
         break;
       case StatementKind::kGradient:
       case StatementKind::kDistributed:
@@ -314,201 +294,6 @@ class BodyLowering {
     region().ops.push_back(std::move(op));
   }
 
-  // Runs `fill`, which returns what `block` does, with `inner` as the current region.
-  template <class Fill>
-  Outcome within(Region& inner, Location location, Fill&& fill) {
-    if (++context_.file.depth > limits::kNesting) {
-      errors_.stop(location,
-                   fmt::format("blocks and 'else if' arms are over the limit of {} levels",
-                               limits::kNesting));
-    }
-    const GuardScope guards(context_.file);
-    const Position outer = calls_.position();
-    const size_t checkpoint = bindings_.checkpoint();
-    calls_.position().region = &inner;
-    const bool always_returns = std::forward<Fill>(fill)();
-    calls_.position() = outer;
-    --context_.file.depth;
-    return {bindings_.undo_to(checkpoint), always_returns};
-  }
-
-  // A stand-in after an error lets the blocks below it be checked too.
-  template <class Lower>
-  Expr or_stand_in(Lower&& lower) {
-    std::optional<Expr> expr;
-    errors_.attempt([&] { expr = std::forward<Lower>(lower)(); });
-    return expr ? *expr : Expr::constant(0);
-  }
-
-  bool branches(const Statement& statement) {
-    const size_t arms = statement.values.size();
-    std::vector<Expr> conditions;
-    for (size_t i = 0; arms > kLongestChain && i < arms; ++i) {
-      conditions.push_back(
-          or_stand_in([&] { return calls_.exprs().skippable().condition(statement.values[i]); }));
-    }
-    const Block* otherwise = statement.blocks.size() > arms ? &statement.blocks.back() : nullptr;
-    return chain({&statement, 0, arms, otherwise, conditions});
-  }
-
-  bool chain(const Chain& arms) {
-    if (arms.first == arms.end) return arms.otherwise != nullptr && block(*arms.otherwise);
-    const Statement& statement = *arms.statement;
-    const Node& first = statement.values[arms.first];
-    const size_t count = arms.end - arms.first > kLongestChain ? (arms.end - arms.first) / 2 : 1;
-    const size_t split = arms.first + count;
-    const Location location = arms.first == 0 ? statement.location : first.location;
-    const Expr condition = or_stand_in([&] {
-      if (arms.conditions.empty()) return calls_.exprs().condition(first);
-      if (count == 1) return arms.conditions[arms.first];
-      const std::span<const Expr> any = arms.conditions.subspan(arms.first, count);
-      return Expr::apply(ExprKind::kOr, {any.begin(), any.end()}, location);
-    });
-    Op op{.kind = OpKind::kIf, .location = location, .attributes = {{"condition", condition}}};
-    op.regions.resize(2);
-    // One of the first arms is known to hold there, so the last of them needs no test.
-    const Chain taken{&statement, arms.first, split - 1, &statement.blocks[split - 1],
-                      arms.conditions};
-    const Chain rest{&statement, split, arms.end, arms.otherwise, arms.conditions};
-    const std::array guards{condition, Expr::apply(ExprKind::kNot, {condition}, location)};
-    const auto arm = [&](size_t path, const Chain& inner) {
-      return within(op.regions[path], location, [&] {
-        context_.file.guards.push_back(guards[path]);
-        return chain(inner);
-      });
-    };
-    const std::array<Outcome, 2> outcomes{arm(0, taken), arm(1, rest)};
-    for (const size_t path : {0, 1}) {
-      if (outcomes[path].always_returns) context_.file.guards.push_back(guards[1 - path]);
-    }
-    merge(op, outcomes, statement.end);
-    region().ops.push_back(std::move(op));
-    return outcomes[0].always_returns && outcomes[1].always_returns;
-  }
-
-  void batch(const Statement& statement) {
-    if (context_.view == View::kFunc) {
-      fail(statement.location, "batch belongs in a plan; a func changes a layout with reshard");
-    }
-    Op op{.kind = OpKind::kBatch, .location = statement.location};
-    const std::array<Outcome, 1> outcome{within(op.regions.emplace_back(), op.location, [&] {
-      calls_.position().in_batch = true;
-      return block(statement.blocks[0]);
-    })};
-    merge(op, outcome, statement.end);
-    region().ops.push_back(std::move(op));
-  }
-
-  const Mentions& mentions() { return mentions_ ? *mentions_ : mentions_.emplace(written_.body); }
-
-  // Whether a name that was bound before `location` can still be read from there on.
-  bool is_needed(std::string_view name, Location location) {
-    if (++context_.file.merges > limits::kMergedNames) {
-      errors_.stop(location, fmt::format("the file is over the limit of {} names that leave blocks",
-                                         limits::kMergedNames));
-    }
-    return mentions().is_read_after(name, outermost_loop_.value_or(location));
-  }
-
-  // Gives `op` a result for each name that its regions bind, and binds the name to that.
-  void merge(Op& op, std::span<const Outcome> outcomes, Location end) {
-    std::map<std::string_view, std::array<Binding, 2>> paths_by_name;
-    for (size_t path = 0; path < outcomes.size(); ++path) {
-      if (outcomes[path].always_returns) continue;
-      for (const auto& [name, binding] : outcomes[path].changes) {
-        if (!is_needed(name, end)) continue;
-        const Binding before = bindings_.get(name);
-        paths_by_name.try_emplace(name, std::array{before, before}).first->second[path] = binding;
-      }
-    }
-    for (auto& [name, paths] : paths_by_name) {
-      Binding merged;
-      for (size_t path = 0; path < outcomes.size(); ++path) {
-        if (outcomes[path].always_returns) paths[path] = {};
-        merged = join(merged, paths[path]);
-      }
-      if (merged.state == State::kBound) {
-        for (size_t path = 0; path < outcomes.size(); ++path) {
-          op.regions[path].yields.push_back(or_absent(paths[path], merged.kind, name, op.location));
-        }
-        merged.value = op.results.emplace_back(function_.add_value(merged.kind, std::string(name)));
-      }
-      bindings_.bind(name, merged);
-    }
-  }
-
-  ValueId or_absent(const Binding& binding, ValueKind kind, std::string_view name,
-                    Location location) {
-    return binding.state == State::kBound ? binding.value : calls_.absent(kind, name, location);
-  }
-
-  // What each name that the loop binds stands for at the top of its body, but for the value.
-  std::map<std::string_view, Binding> carried_names(const Statement& loop) {
-    std::map<std::string_view, Binding> carried;
-    for (const Statement* binder : mentions().binders_in(loop)) {
-      std::vector<syntax::Name> names = binder->more_names;
-      names.push_back(binder->name);
-      const Binding bound{
-          binder->kind == StatementKind::kBroken ? State::kBroken : State::kBound,
-          binder->kind == StatementKind::kAssign ? ValueKind::kTensor : ValueKind::kInteger};
-      for (const auto& [name, location] : names) {
-        if (!is_needed(name, loop.location)) continue;
-        Binding& at_top = carried.try_emplace(name, bindings_.get(name)).first->second;
-        at_top = join(at_top, bound);
-      }
-    }
-    return carried;
-  }
-
-  void loop(const Statement& statement) {
-    const auto bound = [&](size_t i) {
-      return or_stand_in([&] { return calls_.exprs().integer(statement.values[i]); });
-    };
-    Op op{.kind = OpKind::kFor,
-          .location = statement.location,
-          .attributes = {{"start", bound(0)}, {"stop", bound(1)}}};
-    if (statement.schedule) {
-      if (context_.view == View::kPlan)
-        fail(statement.location, "a schedule belongs in a func; a plan spells out its order");
-      op.attributes.push_back({"schedule", std::string(statement.schedule->text)});
-    }
-    Region& body = op.regions.emplace_back();
-    const std::optional<Location> enclosing = outermost_loop_;
-    outermost_loop_ = enclosing.value_or(statement.location);
-    std::map<std::string_view, Binding> carried = carried_names(statement);
-    Outcome outcome = within(body, op.location, [&] {
-      for (auto& [name, at_top] : carried) {
-        at_top.value = function_.add_value(at_top.kind, std::string(name));
-        bindings_.bind(name, at_top);
-      }
-      body.arguments.push_back(function_.add_value(ValueKind::kInteger));
-      errors_.attempt([&] { bind(statement.name, body.arguments[0]); });
-      return block(statement.blocks[0]);
-    });
-    outermost_loop_ = enclosing;
-    std::ranges::sort(outcome.changes, {}, &Bindings::Changes::value_type::first);
-    for (const auto& [name, at_bottom] : outcome.changes) {
-      if (const auto found = carried.find(name); found != carried.end()) {
-        carry(op, name, found->second.value, at_bottom);
-      }
-    }
-    region().ops.push_back(std::move(op));
-  }
-
-  void carry(Op& loop, std::string_view name, ValueId at_top, const Binding& at_bottom) {
-    const Binding before = bindings_.get(name);
-    Binding after = join(before, at_bottom);
-    if (after.state == State::kBound) {
-      // The body may have held the other kind for a while, and then cannot have read `at_top`.
-      function_.values[at_top].kind = after.kind;
-      loop.operands.push_back(or_absent(before, after.kind, name, loop.location));
-      loop.regions[0].arguments.push_back(at_top);
-      loop.regions[0].yields.push_back(at_bottom.value);
-      after.value = loop.results.emplace_back(function_.add_value(after.kind, std::string(name)));
-    }
-    bindings_.bind(name, after);
-  }
-
   const syntax::Function& written_;
   const BodyContext& context_;
   // Null in a body that is being called.
@@ -518,10 +303,7 @@ class BodyLowering {
   ErrorList& errors_;
   Bindings bindings_;
   CallLowering calls_;
-  // Made on first need: a body whose branches all return never asks.
-  std::optional<Mentions> mentions_;
-  // Anything from here on may run again.
-  std::optional<Location> outermost_loop_;
+  BlockLowering blocks_;
   bool has_syntax_error_ = false;
 };
 
