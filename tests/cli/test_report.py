@@ -301,11 +301,31 @@ def test_a_schedule_has_each_pass_in_its_slot(report, cases, case):
     }
 
 
-def test_replayed_choices_are_counted(report, cases):
-    model = cases.parent / "combined" / "moe_transformer.shard"
-    page, [result] = report(model, "--dtype", "bf16", "--steps", 6)
+def test_replayed_choices_are_counted(report, write):
+    # The two scores tie in the baseline, and ranks round the first in another order.
+    routing = """  input y: f32[64, 1, 8@dp] = uniform()
+  ids = top_k(concat(reduce(unshard(y, dim=2), dims=[2]), reduce(y, dims=[2]), dim=1), k=1)
+  loss = reduce(cast_as(ids, a)) +"""
+    page, [result] = report(write("m.shard", MODEL.replace("  loss =", routing)), "--steps", 3)
     assert result["replayed_choices"] > 0
     [note] = of_class(page, "replayed")
     assert f"choice: {result['replayed_choices']} (" in text_of(note)
     counts = re.findall(r"(\d+) at step", text_of(note))
     assert sum(map(int, counts)) == result["replayed_choices"]
+
+
+def test_what_could_not_be_paired_is_named(report, write):
+    source = with_plan("grads = all_reduce(grads, op=avg, over=dp)\n  h: f64[3] = a[0]")
+    source = source.replace("  loss =", "  h: f64[3, 3] = a\n  loss =", 1)
+    page, _ = report(write("m.shard", source), "--steps", 1)
+    assert text_of(of_class(page, "note")[0]).endswith("with other shapes: h.")
+
+
+def test_a_page_of_several_meshes(report, cases):
+    page, _ = report(cases.parent / "combined" / "moe_transformer.shard", "--steps", 1)
+    first, last, _ = of_class(page, "mesh")
+    assert rows(first)[1] == ["dp 0, ep 1", "4", "5", "6", "7"]
+    assert text_of(last.findall("thead/tr/th")[2]) == "cp 1\ntp 0"
+    assert len({(text_of(cell), cell.get("style")) for cell in of_class(page, "rank")}) == 32
+    assert all(" on " in text_of(layout.find("p/code")) for layout in of_class(page, "layout"))
+    assert page.find(".//details//table[@class='tensors']") is not None

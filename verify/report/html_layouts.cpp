@@ -60,7 +60,7 @@ void add_boxes(Node svg, const Mesh& mesh, const Part& part, Side across, Side d
   const Runs rows = runs_down(part), columns = runs_across(part);
   const double width = across.span(columns.length), height = down.span(rows.length);
   const std::string label = height < kLineHeight ? "" : label_for(mesh, part, width);
-  const Node group = coloured(svg.add("g", "part"), part.holders.front());
+  const Node group = coloured(svg.add("g", "part"), mesh.ranks()[part.holders.front()]);
   group.add_text("title", "held by " + ranks_text(mesh, part.holders));
   for (int64_t row = 0; row < rows.count; ++row) {
     for (int64_t column = 0; column < columns.count; ++column) {
@@ -147,8 +147,9 @@ std::string notes_on(const TensorType& type, const Mesh& mesh, const Cut& cut, s
                          : fmt::format("Dim {} down, dim {} across.", cut.dims[0], cut.dims[1]);
   if (sharded > cut.dims.size())
     text += fmt::format(" Only these 2 of its {} sharded dims are drawn.", sharded);
-  if (const std::vector<size_t> axes = type.replicated_axes(mesh); !axes.empty())
-    text += fmt::format(" Replicated over {}.", axes_text(mesh, axes));
+  std::vector<size_t> replicated = type.replicated_axes(mesh);
+  std::erase_if(replicated, [&](size_t axis) { return mesh.extent(axis) == 1; });
+  if (!replicated.empty()) text += fmt::format(" Replicated over {}.", axes_text(mesh, replicated));
   if (!type.partials.empty())
     text += fmt::format(" Partial over {}.", axes_text(mesh, type.partial_axes()));
   const auto on = [&](const std::vector<int64_t>& positions) {
@@ -160,8 +161,10 @@ std::string notes_on(const TensorType& type, const Mesh& mesh, const Cut& cut, s
   return text;
 }
 
-void add_layout(Node parent, const std::vector<const Placed*>& group, const Mesh& mesh) {
+void add_layout(Node parent, const std::vector<const Placed*>& group,
+                const std::vector<Mesh>& meshes) {
   const Placed& tensor = *group.front();
+  const Mesh& mesh = meshes[tensor.type.mesh];
   std::vector<size_t> dims;
   for (size_t dim = 0; dim < tensor.type.dims.size(); ++dim) {
     if (!tensor.type.dims[dim].axes.empty()) dims.push_back(dim);
@@ -174,7 +177,9 @@ void add_layout(Node parent, const std::vector<const Placed*>& group, const Mesh
   const Node caption = figure.add("figcaption");
   caption.add_text("span", tensor.role == Role::kInput ? "input " : "weight ", "aside");
   for (const Placed* member : group) caption.text((member == &tensor ? "" : ", ") + member->name);
-  figure.add("p").add_text("code", tensor.type_text);
+  // A type leaves out the first mesh, which beside others needs saying.
+  const bool lacks_mesh = meshes.size() > 1 && tensor.type.mesh == 0;
+  figure.add("p").add_text("code", tensor.type_text + (lacks_mesh ? " on " + mesh.name() : ""));
   const bool is_drawn = !cut.parts.empty();
   if (is_drawn) add_drawing(figure, tensor, mesh, cut);
   figure.add_text("p",
@@ -195,7 +200,7 @@ void add_layouts(Node parent, const ParityResult& result) {
     (group == groups.end() ? groups.emplace_back() : *group).push_back(&tensor);
   }
   const Node layouts = parent.add("div", "layouts");
-  for (const auto& group : groups) add_layout(layouts, group, result.meshes[group[0]->type.mesh]);
+  for (const auto& group : groups) add_layout(layouts, group, result.meshes);
 }
 
 }  // namespace shardproof::report::html

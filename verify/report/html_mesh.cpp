@@ -1,4 +1,4 @@
-// A mesh as a grid of ranks: its last axis runs across, and the others down.
+// A mesh as a grid of ranks: its last axes run across, and the others down.
 #include <fmt/format.h>
 
 #include "verify/report/html_parts.h"
@@ -15,25 +15,40 @@ std::vector<int64_t> lines_of(int64_t count) {
   return elided_indices(count, count > kMostLines ? kElidedLines : kMostLines);
 }
 
-std::string row_name(const Mesh& mesh, int64_t position) {
+// The first of the axes that run across. They are as many as keep the grid from being tall and
+// thin.
+size_t first_axis_across(const Mesh& mesh) {
+  size_t first = mesh.axes().size() - 1;
+  for (int64_t width = mesh.extent(first); first > 0; width *= mesh.extent(--first)) {
+    const int64_t wider = width * mesh.extent(first - 1);
+    if (width > 1 && (wider > kMostLines || wider * wider > 2 * mesh.size())) break;
+  }
+  return first;
+}
+
+std::string coordinates_text(const Mesh& mesh, int64_t position, size_t first_axis, size_t end_axis,
+                             std::string_view separator) {
   std::vector<std::string> words;
-  for (size_t axis = 0; axis + 1 < mesh.axes().size(); ++axis) {
+  for (size_t axis = first_axis; axis < end_axis; ++axis) {
     words.push_back(
         fmt::format("{} {}", mesh.axes()[axis].name, mesh.coordinate(position, axis).number()));
   }
-  return fmt::format("{}", fmt::join(words, ", "));
+  return fmt::format("{}", fmt::join(words, separator));
 }
 
-void add_row(Node body, const Mesh& mesh, int64_t row, int64_t width) {
+void add_row(Node body, const Mesh& mesh, size_t axes_down, int64_t row, int64_t width) {
   const Node line = body.add("tr");
-  if (mesh.axes().size() > 1)
-    line.add_text("th", row == kElided ? "⋮" : row_name(mesh, row * width)).set("scope", "row");
+  if (axes_down > 0) {
+    line.add_text("th",
+                  row == kElided ? "⋮" : coordinates_text(mesh, row * width, 0, axes_down, ", "))
+        .set("scope", "row");
+  }
   for (const int64_t column : lines_of(width)) {
     if (row == kElided || column == kElided) {
       line.add_text("td", row == kElided ? "⋮" : "…");
     } else {
-      const int64_t position = row * width + column;
-      coloured(line.add_text("td", std::to_string(mesh.ranks()[position]), "rank"), position);
+      const int64_t rank = mesh.ranks()[row * width + column];
+      coloured(line.add_text("td", std::to_string(rank), "rank"), rank);
     }
   }
 }
@@ -49,24 +64,28 @@ void add_mesh(Node parent, const Mesh& mesh) {
   caption.add_text("code", fmt::format("{} = [{}]", mesh.name(), fmt::join(axes, ", ")));
   caption.add_text("span", " " + counted(mesh.size(), "rank"), "aside");
 
-  const MeshAxis across = mesh.axes().empty() ? MeshAxis() : mesh.axes().back();
+  const size_t axes_down = first_axis_across(mesh);
+  int64_t width = 1;
+  for (size_t axis = axes_down; axis < axes.size(); ++axis) width *= mesh.extent(axis);
   const Node table = figure.add("div", "scroll").add("table", "mesh");
   const Node head = table.add("thead").add("tr");
-  if (mesh.axes().size() > 1) head.add("td");
-  for (const int64_t column : lines_of(across.extent)) {
-    head.add_text("th", column == kElided ? "…" : fmt::format("{} {}", across.name, column))
+  if (axes_down > 0) head.add("td");
+  for (const int64_t column : lines_of(width)) {
+    head.add_text("th", column == kElided
+                            ? "…"
+                            : coordinates_text(mesh, column, axes_down, axes.size(), "\n"))
         .set("scope", "col");
   }
   const Node body = table.add("tbody");
-  for (const int64_t row : lines_of(mesh.size() / across.extent))
-    add_row(body, mesh, row, across.extent);
+  for (const int64_t row : lines_of(mesh.size() / width))
+    add_row(body, mesh, axes_down, row, width);
 }
 
-Node coloured(Node node, int64_t position) {
+Node coloured(Node node, int64_t rank) {
   // Near the golden angle, so that neighbours along any axis are unlikely to look alike.
   constexpr int64_t kTurn = 137;
   constexpr int64_t kBlue = 210;
-  return node.set("style", fmt::format("--hue:{}", (kBlue + position * kTurn) % 360));
+  return node.set("style", fmt::format("--hue:{}", (kBlue + rank * kTurn) % 360));
 }
 
 }  // namespace shardproof::report::html

@@ -24,8 +24,8 @@ void add_schedule(Node parent, const ParityResult& result);
 void add_mesh(Node parent, const Mesh& mesh);
 // One drawing for all the tensors of each type.
 void add_layouts(Node parent, const ParityResult& result);
-// Gives an element the colour of the rank at `position` in its mesh.
-Node coloured(Node node, int64_t position);
+// Gives an element the colour that the rank has in every mesh.
+Node coloured(Node node, int64_t rank);
 
 // The indices below `count`. Of more than `most`, kElided stands for those before the last.
 inline constexpr int64_t kElided = -1;

@@ -99,7 +99,8 @@ svg text { fill: var(--faint); font-size: 11.5px; dominant-baseline: central; }
 .mean { --line: var(--blue); }
 .least { --line: var(--faint); }
 .least path { stroke-dasharray: 5 4; }
-.columns rect { fill: var(--blue); }
+.columns rect { fill: var(--blue); fill-opacity: .45; }
+.broad .columns rect { fill-opacity: 1; }
 .ranges { fill: none; stroke: var(--ink); stroke-width: 1.3; }
 .broad { grid-column: 1 / -1; }
 .broad svg { min-width: 760px; }
@@ -118,6 +119,7 @@ svg text { fill: var(--faint); font-size: 11.5px; dominant-baseline: central; }
 .meshes { display: flex; flex-wrap: wrap; gap: 12px 40px; }
 .mesh { width: auto; border-collapse: separate; border-spacing: 3px; }
 .mesh th, .mesh td { padding: 2px 6px; border: 0; text-align: center; white-space: nowrap; }
+.mesh thead th { white-space: pre; line-height: 1.25; }
 .mesh th { color: var(--faint); font-size: 12.5px; font-weight: 400; }
 .mesh .rank { min-width: 46px; height: 32px; border-radius: 5px; background: hsl(var(--hue) var(--rank)); }
 .layout p { margin: 2px 0 4px; }

@@ -39,16 +39,31 @@ void add_row(Node body, const parity::TensorRecord& tensor, const parity::Verdic
   add_bar(row.add("td"), tensor.gap);
 }
 
+// A long table in which nothing differs is folded, so that it does not bury what follows.
+Node folded_if_uneventful(Node parent, const std::vector<parity::TensorRecord>& tensors) {
+  constexpr size_t kMostUnfolded = 16;
+  const auto differs = [](const parity::TensorRecord& tensor) { return tensor.gap.differs(); };
+  if (tensors.size() <= kMostUnfolded || std::ranges::any_of(tensors, differs)) return parent;
+  const auto nearest = std::ranges::max_element(
+      tensors, {}, [](const parity::TensorRecord& tensor) { return tensor.gap.share(); });
+  parent.add_text("p", fmt::format("Nearest to its tolerance is {}, at {:.2f} of it.",
+                                   nearest->name, nearest->gap.share()));
+  const Node details = parent.add("details");
+  details.add_text("summary", fmt::format("All {} tensors", tensors.size()));
+  return details;
+}
+
 }  // namespace
 
 void add_tensor_table(Node parent, const parity::Verdict& verdict) {
-  const Node table = parent.add("div", "scroll").add("table", "tensors");
+  const Node holder = folded_if_uneventful(parent, verdict.tensors);
+  const Node table = holder.add("div", "scroll").add("table", "tensors");
   const Node head = table.add("thead").add("tr");
   for (const char* title : {"Tensor", "Worst error", "Tolerance", "Step", "Error / tolerance"})
     head.add_text("th", title).set("scope", "col");
   const Node body = table.add("tbody");
   for (const parity::TensorRecord& tensor : verdict.tensors) add_row(body, tensor, verdict);
-  parent.add_text(
+  holder.add_text(
       "p",
       fmt::format("Each row is from the step where the error was largest against its tolerance{}. "
                   "Both are relative to the largest magnitude in the baseline's tensor.",

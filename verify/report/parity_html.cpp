@@ -139,6 +139,13 @@ void add_result(Node section, const ParityResult& result) {
                                  fmt::join(verdict.lost_in_rounding, ", ")),
                      "note open");
   }
+  if (!verdict.not_paired.empty()) {
+    section.add_text("p",
+                     fmt::format("Not compared, as the two sides annotate them unequally often or "
+                                 "with other shapes: {}.",
+                                 fmt::join(verdict.not_paired, ", ")),
+                     "note open");
+  }
   if (result.replayed_choices() > 0) add_replayed_choices(section, result);
   if (verdict.steps.empty()) {
     section.add_text("p", "No step was completed, so there are no curves.", "aside");
