@@ -31,6 +31,13 @@ std::map<std::string_view, const Node*> keywords_of(const Node& call,
   return given;
 }
 
+// GMP itself rounds toward zero, which would make 0.1 another number here than in the body.
+double nearest_double(const mpq_class& value) {
+  const double inner = value.get_d();
+  const double outer = std::nextafter(inner, value < 0 ? -HUGE_VAL : HUGE_VAL);
+  return std::isfinite(outer) && abs(value - outer) < abs(value - inner) ? outer : inner;
+}
+
 class InitializerLowering {
  public:
   InitializerLowering(const Globals& globals, DType dtype)
@@ -49,7 +56,7 @@ class InitializerLowering {
     const Number number = exprs_.real(node);
     if (number.infinity != 0 || !std::isfinite(number.finite.get_d()))
       fail(node.location, "an initializer takes finite numbers");
-    return number.finite.get_d();
+    return nearest_double(number.finite);
   }
 
   Initializer floats(const Node& call) const {

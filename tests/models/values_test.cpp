@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "ir/text/parse.h"
 #include "runtime/host_tensor.h"
 #include "tests/models/support.h"
 #include "tests/support/catch.h"
@@ -153,6 +154,16 @@ TEST_CASE("an op that changes nothing still gives a tensor of its own") {
                           "\ng = grad(reduce(2 * y + 3 * a), bundle(y, a))\n"
                           "return concat(g.y[0], g.a[0], dim=0)\n}";
   CHECK(value_of("6", "d(grid)", def) == Numbers{2, 2, 2, 5, 5, 5});
+}
+
+TEST_CASE("a decimal in an initializer is rounded to the nearest double") {
+  const Module module = parse_module({"test.shard", R"(
+    mesh m = [x=1]
+    train t {
+      weight w: f64[] = 0.1
+      return w, grad(w, weights), weights
+    })"});
+  CHECK(module.functions[0].training->variables[0].initializer->offset == 0.1);
 }
 
 TEST_CASE("equal gradients are tensors of their own") {
