@@ -142,6 +142,10 @@ const std::vector<std::string> kLocal{
     R"(y = einsum("bk,bk->b", a, b))",
     R"(y = einsum("...,ij->j...i", a, b))",
     "y = gather(a, ids(), dim=0)",
+    "y = gather(a, top_k(a, k=2), dim=1, batch_dims=1)",
+    "y = gather(a, argsort(ids()), dim=1, batch_dims=1)",
+    "y = grouped_matmul(a, reshape(b, shape=[3, 4, 1]), arange(stop=3))",
+    "y = grouped_outer(a, b, arange(stop=3))",
     "y = gather(a, ids(), dim=1)",
     "y = gather(a, ids(), dim=1, batch_dims=1)",
     "y = scatter_as(slice(a, dim=1, start=0, stop=2), ids(), b, dim=1, batch_dims=1)"};
@@ -157,6 +161,7 @@ const std::vector<std::string> kCollective{
     "y = reduce_scatter(a, dim=0, op=avg, over=x)",
     "y = reduce_scatter(a, dim=0, op=min, over=x)",
     "y = all_to_all(a, split_dim=0, concat_dim=1, over=x)",
+    "y = ragged_all_to_all(a, reshape(arange(stop=9) / 5, shape=[3, 3]), bound=4, over=x)",
     "y = broadcast(a, root=1, over=x)",
     "y = permute(a, shift=1, over=x)",
     "y = permute(a, pairs=[[0, 2], [2, 1]])",
