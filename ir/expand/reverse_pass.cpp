@@ -216,8 +216,7 @@ std::vector<std::optional<ValueId>> ReversePass::record_carried(Op& loop, std::v
   const std::set<ValueId> read = values_read(body);
   const Expr start = loop.get<Expr>("start");
   const Expr later_rounds = at_least_zero(loop.get<Expr>("stop") - start - constant_of(1));
-  const auto with_leading_dim = [&](ValueId tensor) {
-    std::vector<Expr> shape = emitter_.shape_of(tensor);
+  const auto with_leading_dim = [&](ValueId tensor, std::vector<Expr> shape) {
     shape.insert(shape.begin(), constant_of(1));
     return emitter_.reshape(tensor, std::move(shape));
   };
@@ -234,8 +233,9 @@ std::vector<std::optional<ValueId>> ReversePass::record_carried(Op& loop, std::v
                       name));
     }
     const ValueId empty = emitter_.at({&before, loop.location, loop.local_mesh}, [&] {
-      const ValueId padded = emitter_.emit(OpKind::kPad, {with_leading_dim(loop.operands[i])},
-                                           {{"dim", constant_of(0)}, {"after", later_rounds}});
+      const ValueId first = with_leading_dim(loop.operands[i], emitter_.shape_of(loop.operands[i]));
+      const ValueId padded =
+          emitter_.emit(OpKind::kPad, {first}, {{"dim", constant_of(0)}, {"after", later_rounds}});
       return emitter_.named(padded, name + "_record");
     });
     loop.operands.push_back(empty);
@@ -247,7 +247,8 @@ std::vector<std::optional<ValueId>> ReversePass::record_carried(Op& loop, std::v
           at_top, std::move(first_shape),
           fmt::format("a gradient passes through this loop, so {} must keep its shape", name));
       return emitter_.emit(
-          OpKind::kUpdateSlice, {body.arguments.back(), with_leading_dim(steady)},
+          OpKind::kUpdateSlice,
+          {body.arguments.back(), with_leading_dim(steady, emitter_.shape_of(at_top))},
           {{"dim", constant_of(0)}, {"start", read_of(body.arguments[0]) - start}});
     }));
     records[i] = loop.results.emplace_back(emitter_.value_like(empty));
