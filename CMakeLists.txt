@@ -6,6 +6,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
 option(SHARDPROOF_TESTS "Build the tests and benchmarks" ON)
+option(SHARDPROOF_CUDA "Build the CUDA backend where the toolkit is found" ON)
 
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -18,9 +19,16 @@ pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmpxx)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
 
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+set(SHARDPROOF_HAS_CUDA OFF)
+if(SHARDPROOF_CUDA)
+  include(cuda_backend/find_toolkit.cmake)
+endif()
+message(STATUS "CUDA backend: ${SHARDPROOF_HAS_CUDA}")
+
+set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 # GCC 12 warns falsely about `"text" + std::string`.
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 include_directories(${PROJECT_SOURCE_DIR})
 
 # A folder is a library of the sources in it, so a wrong dependency fails to link.
@@ -32,6 +40,7 @@ endfunction()
 
 add_subdirectory(ir)
 add_subdirectory(runtime)
+add_subdirectory(cuda_backend)
 add_subdirectory(sim)
 add_subdirectory(verify)
 add_subdirectory(cli)
