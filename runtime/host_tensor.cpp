@@ -2,53 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cmath>
 #include <cstring>
 #include <functional>
-#include <limits>
 #include <numeric>
 
 #include "ir/arith/checked.h"
+#include "runtime/conversions.h"
 
 namespace shardproof::runtime {
 namespace {
-
-constexpr int kHalfSign = 0x8000;
-
-// Rounds straight to bf16 or f16. The usual libraries go by way of float, and so round twice.
-uint16_t encode_half(double value, DType dtype) {
-  if (std::isnan(value)) return kHalfSign - 1;
-  const int fraction_bits = significant_bits(dtype) - 1;
-  const int bias = max_exponent(dtype);
-  int64_t bits = (2 * bias + 1) << fraction_bits;
-  if (std::isfinite(value)) {
-    const int exponent = value == 0 ? 1 - bias : std::max(std::ilogb(value), 1 - bias);
-    // The leading bit of the significand, and any carry, add themselves to the exponent field.
-    const int64_t significand = std::llrint(std::ldexp(std::abs(value), fraction_bits - exponent));
-    bits = std::min(bits, (int64_t{exponent + bias - 1} << fraction_bits) + significand);
-  }
-  return static_cast<uint16_t>(bits | (std::signbit(value) ? kHalfSign : 0));
-}
-
-double decode_half(uint16_t bits, DType dtype) {
-  const int fraction_bits = significant_bits(dtype) - 1;
-  const int bias = max_exponent(dtype);
-  const int field = (bits % kHalfSign) >> fraction_bits;
-  const int fraction = bits % (1 << fraction_bits);
-  double magnitude = std::ldexp(fraction + (field > 0 ? 1 << fraction_bits : 0),
-                                std::max(field, 1) - bias - fraction_bits);
-  if (field > 2 * bias) magnitude = fraction == 0 ? HUGE_VAL : std::nan("");
-  return bits >= kHalfSign ? -magnitude : magnitude;
-}
-
-// A double that rounds to any narrower float as `value` itself would: dropped bits leave a mark.
-double with_sticky_bit(int64_t value) {
-  constexpr int64_t kExact = int64_t{1} << 53;
-  constexpr int64_t kMark = int64_t{1} << 11;
-  if ((value > kExact || value < -kExact) && value % kMark != 0) value = (value & -kMark) | kMark;
-  return static_cast<double>(value);
-}
 
 double before_rounding(Cell cell, DType dtype) {
   const auto* integer = std::get_if<int64_t>(&cell);
@@ -58,11 +20,7 @@ double before_rounding(Cell cell, DType dtype) {
 template <class Integer>
 Integer to_integer(Cell cell) {
   if (const auto* integer = std::get_if<int64_t>(&cell)) return static_cast<Integer>(*integer);
-  using Limits = std::numeric_limits<Integer>;
-  const double real = std::get<double>(cell);
-  if (std::isnan(real)) return 0;
-  if (real >= static_cast<double>(Limits::max())) return Limits::max();
-  return real <= static_cast<double>(Limits::min()) ? Limits::min() : static_cast<Integer>(real);
+  return saturated<Integer>(std::get<double>(cell));
 }
 
 template <class T>
@@ -89,8 +47,10 @@ Cell load(const std::byte* from, DType dtype) {
       return int64_t{read_bits<int32_t>(from)};
     case DType::kBool:
       return int64_t{read_bits<uint8_t>(from) != 0};
+    case DType::kBF16:
+      return BF16::decode(read_bits<uint16_t>(from));
     default:
-      return decode_half(read_bits<uint16_t>(from), dtype);
+      return F16::decode(read_bits<uint16_t>(from));
   }
 }
 
@@ -106,37 +66,12 @@ void store(std::byte* to, DType dtype, Cell cell) {
       return write_bits(to, to_integer<int32_t>(cell));
     case DType::kBool:
       return write_bits(to, static_cast<uint8_t>(as_double(cell) != 0));
+    case DType::kBF16:
+      return write_bits(to, BF16::encode(before_rounding(cell, dtype)));
     default:
-      return write_bits(to, encode_half(before_rounding(cell, dtype), dtype));
+      return write_bits(to, F16::encode(before_rounding(cell, dtype)));
   }
 }
-
-// These two work on the bits of a normal number, and leave the rest to the general functions.
-template <int kFractionBits, int kBias>
-struct Half {
-  static constexpr int kDropped = 52 - kFractionBits;
-  static constexpr uint64_t kRebias = uint64_t{1023 - kBias} << kFractionBits;
-  static constexpr uint64_t kSmallest = 1 << kFractionBits;
-  static constexpr uint64_t kNormals = uint64_t{2} * kBias << kFractionBits;
-  static constexpr DType kDType = kFractionBits == 7 ? DType::kBF16 : DType::kF16;
-
-  static double decode(uint16_t bits) {
-    const uint64_t magnitude = bits % kHalfSign;
-    if (magnitude != 0 && magnitude - kSmallest >= kNormals) return decode_half(bits, kDType);
-    const uint64_t wide = magnitude == 0 ? 0 : (magnitude + kRebias) << kDropped;
-    return std::bit_cast<double>(wide | (bits - magnitude) << 48);
-  }
-
-  static uint16_t encode(double value) {
-    const auto wide = std::bit_cast<uint64_t>(std::abs(value));
-    const uint64_t to_even = (uint64_t{1} << (kDropped - 1)) - 1 + ((wide >> kDropped) & 1);
-    const uint64_t magnitude = wide == 0 ? 0 : ((wide + to_even) >> kDropped) - kRebias;
-    if (wide != 0 && magnitude - kSmallest >= kNormals) return encode_half(value, kDType);
-    return static_cast<uint16_t>(magnitude | (std::signbit(value) ? kHalfSign : 0));
-  }
-};
-using BF16 = Half<7, 127>;
-using F16 = Half<10, 15>;
 
 template <class Stored, class Value, class Decode = std::identity>
 void read_run(const std::byte* from, std::span<Value> into, Decode decode = {}) {

@@ -13,10 +13,6 @@ int64_t bit_length(const mpz_class& integer) {
   return static_cast<int64_t>(mpz_sizeinbase(integer.get_mpz_t(), 2));
 }
 
-mpq_class scaled(const mpq_class& value, int64_t exponent) {
-  return exponent >= 0 ? mpq_class(value << exponent) : mpq_class(value >> -exponent);
-}
-
 mpz_class truncated(const mpq_class& value) { return value.get_num() / value.get_den(); }
 
 mpz_class integer_bound(DType dtype) { return mpz_class(1) << significant_bits(dtype); }
@@ -34,19 +30,7 @@ Exact clamped(const Exact& value, DType dtype) {
 }
 
 Exact rounded(const Exact& value, DType dtype) {
-  if (value.infinity != 0 || value.sign() == 0) return value;
-  const mpq_class magnitude = abs(value.finite);
-  int64_t exponent = bit_length(magnitude.get_num()) - bit_length(magnitude.get_den());
-  if (magnitude < scaled(1, exponent)) --exponent;
-  const int64_t last_place =
-      std::max<int64_t>(exponent, 1 - max_exponent(dtype)) - (significant_bits(dtype) - 1);
-  const mpq_class units = scaled(magnitude, -last_place);
-  mpz_class whole = truncated(units);
-  const int against_half = cmp(mpq_class(units - whole), mpq_class(1, 2));
-  if (against_half > 0 || (against_half == 0 && whole % 2 != 0)) ++whole;
-  const mpq_class result = scaled(whole, last_place);
-  if (result >= scaled(1, max_exponent(dtype) + 1)) return {.infinity = value.sign()};
-  return {result * value.sign()};
+  return value.infinity != 0 ? value : exact_of(runtime::nearest(value.finite, dtype));
 }
 
 bool is_less(const Exact& left, const Exact& right) {
@@ -114,22 +98,7 @@ Exact exact_of(const Scalar& scalar, DType dtype) {
 
 Cell cell_of(const Exact& value, DType dtype) {
   if (!is_float(dtype)) return int64_t{value.finite.get_num().get_si()};
-  const Exact nearest = rounded(value, dtype);
-  return nearest.infinity != 0 ? nearest.infinity * HUGE_VAL : nearest.finite.get_d();
-}
-
-Cell cell_of(const Scalar& scalar, DType dtype) {
-  // These are the common numbers, and a kernel on a small tensor would spend its time in GMP.
-  if (scalar.literal == nullptr) return runtime::convert(scalar.integer.number(), dtype);
-  const mpq_class& value = scalar.literal->finite;
-  const auto is_short = [](const mpz_class& part) {
-    return mpz_sizeinbase(part.get_mpz_t(), 2) <= 53;
-  };
-  if (dtype == DType::kF64 && scalar.literal->infinity == 0 && is_short(value.get_num()) &&
-      is_short(value.get_den())) {
-    return value.get_num().get_d() / value.get_den().get_d();
-  }
-  return cell_of(exact_of(scalar, dtype), dtype);
+  return value.infinity != 0 ? value.infinity * HUGE_VAL : runtime::nearest(value.finite, dtype);
 }
 
 Exact combine(Combiner combiner, const Exact& left, const Exact& right, DType dtype) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "runtime/scalar.h"
 #include "sim/names.h"
 
 namespace shardproof::sim {
@@ -31,7 +32,7 @@ Exact exact_of(Cell cell);
 Exact exact_of(const Scalar& scalar, DType dtype);
 // The nearest value of `dtype`, which for an integer dtype `value` must already be.
 Cell cell_of(const Exact& value, DType dtype);
-Cell cell_of(const Scalar& scalar, DType dtype);
+using runtime::cell_of;
 
 // Floats are reals here; integers wrap, and their division truncates. Not for kAverage.
 Exact combine(Combiner combiner, const Exact& left, const Exact& right, DType dtype);

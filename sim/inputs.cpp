@@ -132,14 +132,6 @@ Cell banded_cell(const TensorType& type, int side, int64_t seed, uint64_t hash) 
 
 }  // namespace
 
-uint64_t mix(uint64_t hash, uint64_t value) {
-  // The finaliser of SplitMix64.
-  uint64_t bits = hash + (value + 1) * 0x9E3779B97F4A7C15;
-  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-  return bits ^ (bits >> 31);
-}
-
 const HostTensor* Inputs::find_given(size_t argument) const {
   if (given_ == nullptr) return nullptr;
   const auto found = given_->find(argument);

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "runtime/mix.h"
 #include "sim/names.h"
 #include "sim/replay.h"
 
@@ -12,8 +13,7 @@ namespace shardproof::sim {
 // Global tensors by argument. One with an extra leading dim holds a partial argument's addends.
 using GivenInputs = std::map<size_t, HostTensor>;
 
-// Scrambles `value` into `hash`.
-uint64_t mix(uint64_t hash, uint64_t value);
+using runtime::mix;
 
 // The values of a plan's arguments: those given, and for the rest a pure function of the recipe.
 class Inputs {

@@ -1,12 +1,9 @@
 #include <array>
-#include <cmath>
-#include <functional>
 
+#include "runtime/scalar.h"
+#include "runtime/scalar_ops.h"
 #include "sim/cpu/kernels.h"
-#include "sim/cpu/scalar_ops.h"
 #include "sim/cpu/tensor.h"
-#include "sim/exact.h"
-#include "sim/inputs.h"
 
 namespace shardproof::sim::cpu {
 namespace {
@@ -23,7 +20,7 @@ class Run {
   std::span<Value> load(const Kernel& kernel, size_t operand, int64_t start, size_t count) {
     const std::span<Value> values = first(count);
     if (kernel.scalar_operand == operand) {
-      if (!number_) number_ = number_of(kernel);
+      if (!number_) number_ = std::get<Value>(runtime::scalar_operand_of(kernel));
       std::ranges::fill(values, *number_);
     } else {
       const bool follows_number = kernel.scalar_operand && *kernel.scalar_operand < operand;
@@ -33,13 +30,6 @@ class Run {
   }
 
  private:
-  // A number keeps its precision: 100000 divides an f16 tensor, though it is no f16.
-  static Value number_of(const Kernel& kernel) {
-    const DType dtype =
-        std::is_same_v<Value, double> ? DType::kF64 : kernel.operands.back()->type.dtype;
-    return std::get<Value>(cell_of(kernel.scalar, dtype));
-  }
-
   std::array<Value, kRun> values_;
   std::optional<Value> number_;
 };
@@ -114,52 +104,29 @@ void choose(const Kernel& kernel, HostTensor& result) {
   });
 }
 
-// 24 bits, so that every dtype from f32 up holds the same draw.
-double uniform_draw(int64_t key) { return static_cast<double>(mix(key, 0) >> 40) * 0x1p-24; }
-
 }  // namespace
 
 void combine(const Kernel& kernel, HostTensor& result, uint64_t garbage) {
   if (is_float(result.dtype())) {
-    return with_combiner(kernel.combiner, 0.0,
-                         [&](const auto& step) { fold<double>(kernel, result, step); });
+    return runtime::with_combiner(kernel.combiner, 0.0,
+                                  [&](const auto& step) { fold<double>(kernel, result, step); });
   }
-  with_combiner(kernel.combiner, static_cast<int64_t>(mix(garbage, 0)),
-                [&](const auto& step) { fold<int64_t>(kernel, result, step); });
+  runtime::with_combiner(kernel.combiner, static_cast<int64_t>(runtime::mix(garbage, 0)),
+                         [&](const auto& step) { fold<int64_t>(kernel, result, step); });
 }
 
 void apply(const Kernel& kernel, HostTensor& result) {
+  if (runtime::is_real_function(kernel.function)) {
+    return runtime::with_real_function(
+        kernel.function, [&](const auto& function) { map<double>(kernel, result, function); });
+  }
+  if (runtime::is_comparison(kernel.function)) {
+    return runtime::with_comparison(kernel.function,
+                                    [&](const auto& test) { compare(kernel, result, test); });
+  }
   switch (kernel.function) {
-    case OpKind::kExp:
-      return map<double>(kernel, result, [](double x) { return std::exp(x); });
-    case OpKind::kLog:
-      return map<double>(kernel, result, [](double x) { return std::log(x); });
-    case OpKind::kSqrt:
-      return map<double>(kernel, result, [](double x) { return std::sqrt(x); });
-    case OpKind::kTanh:
-      return map<double>(kernel, result, [](double x) { return std::tanh(x); });
-    case OpKind::kSigmoid:
-      return map<double>(kernel, result, [](double x) { return 1 / (1 + std::exp(-x)); });
-    case OpKind::kSin:
-      return map<double>(kernel, result, [](double x) { return std::sin(x); });
-    case OpKind::kCos:
-      return map<double>(kernel, result, [](double x) { return std::cos(x); });
-    case OpKind::kErf:
-      return map<double>(kernel, result, [](double x) { return std::erf(x); });
     case OpKind::kRandom:
-      return map<int64_t>(kernel, result, uniform_draw);
-    case OpKind::kLess:
-      return compare(kernel, result, std::less());
-    case OpKind::kLessEqual:
-      return compare(kernel, result, std::less_equal());
-    case OpKind::kEqual:
-      return compare(kernel, result, std::equal_to());
-    case OpKind::kNotEqual:
-      return compare(kernel, result, std::not_equal_to());
-    case OpKind::kGreater:
-      return compare(kernel, result, std::greater());
-    case OpKind::kGreaterEqual:
-      return compare(kernel, result, std::greater_equal());
+      return map<int64_t>(kernel, result, runtime::uniform_draw);
     case OpKind::kSelect:
       return is_float(result.dtype()) ? choose<double>(kernel, result)
                                       : choose<int64_t>(kernel, result);

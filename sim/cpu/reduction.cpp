@@ -1,74 +1,33 @@
 // Kernels that follow a signature: each first lays its operands out in the order that it needs.
 #include <cblas.h>
 
-#include <initializer_list>
 #include <optional>
 
+#include "runtime/factor_space.h"
+#include "runtime/scalar.h"
+#include "runtime/scalar_ops.h"
 #include "sim/cpu/kernels.h"
-#include "sim/cpu/scalar_ops.h"
 #include "sim/cpu/tensor.h"
 
 namespace shardproof::sim::cpu {
 namespace {
 
-Factors joined(std::initializer_list<Factors> parts) {
-  Factors all;
-  for (const Factors& part : parts) all.insert(all.end(), part.begin(), part.end());
-  return all;
+using runtime::FactorSpace;
+using runtime::filtered;
+using runtime::joined;
+
+// The tensor, whose dims are `held`, with the dims `wanted`. It repeats along any that it lacks.
+HostTensor arranged(const FactorSpace& space, const HostTensor& tensor, const Factors& held,
+                    const Factors& wanted) {
+  return runtime::restrided(tensor, space.extents(wanted), space.strides(held, wanted));
 }
-
-// Those of `factors` that `other` has, or lacks.
-Factors filtered(Factors factors, const Factors& other, bool shared) {
-  std::erase_if(factors, [&](size_t factor) { return has_factor(other, factor) != shared; });
-  return factors;
-}
-
-class FactorSpace {
- public:
-  explicit FactorSpace(const Kernel& kernel) : extents_(kernel.signature.factor_count) {
-    for (size_t i = 0; i < kernel.operands.size(); ++i) {
-      const Factors& factors = kernel.signature.operands[i];
-      for (size_t dim = 0; dim < factors.size(); ++dim)
-        extents_[factors[dim]] = kernel.operands[i]->extent(dim);
-    }
-  }
-
-  Index extents(const Factors& factors) const {
-    Index all;
-    for (const size_t factor : factors) all.push_back(extents_[factor]);
-    return all;
-  }
-
-  int64_t count(const Factors& factors) const {
-    int64_t product = 1;
-    for (const size_t factor : factors) product *= extents_[factor];
-    return product;
-  }
-
-  // The tensor, whose dims are `held`, with the dims `wanted`. It repeats along any that it lacks.
-  HostTensor arranged(const HostTensor& tensor, const Factors& held, const Factors& wanted) const {
-    const Index own = runtime::strides_of(extents(held));
-    Index strides(wanted.size());
-    for (size_t dim = 0; dim < held.size(); ++dim)
-      strides[std::ranges::find(wanted, held[dim]) - wanted.begin()] = own[dim];
-    return runtime::restrided(tensor, extents(wanted), strides);
-  }
-
- private:
-  Index extents_;
-};
 
 template <class Value>
 void reduce_rows(const Kernel& kernel, const HostTensor& rows, HostTensor& result) {
   std::vector<Value> row(rows.count() / result.count());
   std::vector<Value> totals(result.count());
-  const bool chooses = kernel.combiner == Combiner::kMax || kernel.combiner == Combiner::kMin;
-  const double neutral = !chooses ? (kernel.combiner == Combiner::kMul ? 1 : 0)
-                         : kernel.combiner == Combiner::kMax ? -HUGE_VAL
-                                                             : HUGE_VAL;
-  const bool is_false = result.dtype() == DType::kBool && kernel.combiner == Combiner::kMax;
-  const Value start = std::get<Value>(runtime::convert(is_false ? 0 : neutral, result.dtype()));
-  with_combiner(kernel.combiner, Value(), [&](const auto& step) {
+  const Value start = std::get<Value>(runtime::neutral_of(kernel.combiner, result.dtype()));
+  runtime::with_combiner(kernel.combiner, Value(), [&](const auto& step) {
     for (int64_t i = 0; i < result.count(); ++i) {
       rows.read(i * std::ssize(row), row);
       Value total = start;
@@ -91,7 +50,7 @@ class Matrices {
     transposition = is_transposed ? CblasTrans : CblasNoTrans;
     stride = static_cast<int>(space.count(is_transposed ? rows : columns));
     if (held != upright && !is_transposed)
-      source_ = &copy_.emplace(space.arranged(tensor, held, upright));
+      source_ = &copy_.emplace(arranged(space, tensor, held, upright));
     if (tensor.dtype() != dtype) source_ = &copy_.emplace(runtime::converted(*source_, dtype));
   }
   Matrices(const Matrices&) = delete;
@@ -114,8 +73,8 @@ class Matrices {
 }  // namespace
 
 HostTensor expand(const Kernel& kernel) {
-  return FactorSpace(kernel).arranged(host_of(kernel.operands[0]), kernel.signature.operands[0],
-                                      kernel.signature.result);
+  return arranged(FactorSpace(kernel), host_of(kernel.operands[0]), kernel.signature.operands[0],
+                  kernel.signature.result);
 }
 
 void reduce(const Kernel& kernel, HostTensor& result) {
@@ -125,7 +84,7 @@ void reduce(const Kernel& kernel, HostTensor& result) {
   const HostTensor& operand = host_of(kernel.operands[0]);
   std::optional<HostTensor> copy;
   const HostTensor& rows =
-      by_row == held ? operand : copy.emplace(FactorSpace(kernel).arranged(operand, held, by_row));
+      by_row == held ? operand : copy.emplace(arranged(FactorSpace(kernel), operand, held, by_row));
   is_float(result.dtype()) ? reduce_rows<double>(kernel, rows, result)
                            : reduce_rows<int64_t>(kernel, rows, result);
 }
@@ -134,10 +93,7 @@ HostTensor einsum(const Kernel& kernel) {
   const Factors& left = kernel.signature.operands[0];
   const Factors& right = kernel.signature.operands[1];
   const Factors& wanted = kernel.signature.result;
-  const Factors batch = filtered(filtered(wanted, left, true), right, true);
-  const Factors rows = filtered(left, right, false);
-  const Factors columns = filtered(right, left, false);
-  const Factors inner = filtered(left, wanted, false);
+  const auto [batch, rows, columns, inner] = runtime::Contraction(kernel.signature);
   const FactorSpace space(kernel);
   const auto m = static_cast<int>(space.count(rows));
   const auto n = static_cast<int>(space.count(columns));
@@ -149,15 +105,16 @@ HostTensor einsum(const Kernel& kernel) {
   const Matrices b(space, host_of(kernel.operands[1]), right, batch, inner, columns, dtype);
   const Factors made = joined({batch, rows, columns});
   HostTensor product(dtype, space.extents(made));
+  const int64_t products = space.count(batch);
   const auto multiply = [&]<class Real>(auto gemm, Real one) {
-    for (int64_t i = 0; i < space.count(batch); ++i) {
+    for (int64_t i = 0; i < products; ++i) {
       gemm(CblasRowMajor, a.transposition, b.transposition, m, n, k, one, a.at<Real>(i), a.stride,
            b.at<Real>(i), b.stride, Real(), reinterpret_cast<Real*>(product.data(i * m * n)), n);
     }
   };
   dtype == DType::kF64 ? multiply(cblas_dgemm, 1.0) : multiply(cblas_sgemm, 1.0F);
   if (dtype != kernel.result.dtype) product = runtime::converted(product, kernel.result.dtype);
-  return made == wanted ? std::move(product) : space.arranged(product, made, wanted);
+  return made == wanted ? std::move(product) : arranged(space, product, made, wanted);
 }
 
 }  // namespace shardproof::sim::cpu
