@@ -26,6 +26,7 @@ add_tests(verify verify_proof verify_report ir_text)
 add_tests(passes ir_passes verify_proof ir_text)
 add_tests(properties verify_proof ir_passes ir_text)
 add_tests(models verify_parity ir_passes ir_text)
+add_subdirectory(cuda)
 
 # The system's own Python, which is the one that the numpy and pytest packages serve.
 find_program(SHARDPROOF_PYTHON python3 HINTS /usr/bin REQUIRED)

@@ -1,0 +1,29 @@
+# Beside the other test programs.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# One suite, which each program puts on a device of its own.
+add_library(device_suite OBJECT kernels_test.cpp twin_device.cpp)
+target_link_libraries(device_suite PUBLIC catch_main verify_parity ir_passes ir_text)
+
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+
+# The device's logic once more, with the sanitizers. As one file it compiles in a third of the time.
+get_target_property(logic_sources gpu_device SOURCES)
+add_library(sanitized_gpu_device OBJECT ${logic_sources})
+set_target_properties(sanitized_gpu_device PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(sanitized_gpu_device PRIVATE ${sanitizers})
+target_link_libraries(sanitized_gpu_device PUBLIC runtime)
+
+add_executable(kernel_bodies_tests host_gpu.cpp on_host_test.cpp)
+set_source_files_properties(host_gpu.cpp PROPERTIES COMPILE_OPTIONS "${sanitizers};-g1")
+target_link_options(kernel_bodies_tests PRIVATE ${sanitizers})
+target_link_libraries(kernel_bodies_tests PRIVATE device_suite sanitized_gpu_device PkgConfig::CBLAS)
+add_test(NAME kernel_bodies COMMAND kernel_bodies_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+if(SHARDPROOF_HAS_CUDA)
+  add_executable(cuda_tests on_gpu_test.cpp)
+  target_link_libraries(cuda_tests PRIVATE device_suite cuda_device)
+  add_test(NAME cuda COMMAND cuda_tests "~[any-machine]" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(cuda PROPERTIES SKIP_RETURN_CODE 77)
+  add_test(NAME cuda_libraries COMMAND cuda_tests "[any-machine]")
+endif()
