@@ -24,6 +24,25 @@ LoopNest nest_of(const Loops& loops) {
   return nest;
 }
 
+// Cuts the longest loop, which leaves the fewest threads short of words.
+template <class Word>
+StridedCopy<Word> strided(Word* to, const Word* from, Loops loops) {
+  if (loops.empty()) loops.push_back({1, 1, 1});
+  const auto cut = std::ranges::max_element(loops, {}, &CopyLoop::extent);
+  const int64_t extent = cut->extent;
+  // A warp's words stay side by side.
+  const int64_t unit = cut == loops.begin() ? kWarpThreads : 1;
+  cut->extent = std::min(extent, ceil_div(extent, StridedCopy<Word>::kParts * unit) * unit);
+  return {.to = to,
+          .from = from,
+          .threads = count_of(loops),
+          .first_part = nest_of(loops),
+          .inside_cut = Divisor(count_of({loops.begin(), cut})),
+          .cut_extent = static_cast<uint32_t>(extent),
+          .part_extent = Divisor(cut->extent),
+          .part_step = {cut->extent * cut->from, cut->extent * cut->to}};
+}
+
 // The rows are the first loop, and the columns the one at `across`.
 template <class Word>
 TiledTranspose<Word> tiled(Word* to, const Word* from, Loops loops, ptrdiff_t across) {
@@ -32,12 +51,11 @@ TiledTranspose<Word> tiled(Word* to, const Word* from, Loops loops, ptrdiff_t ac
   const CopyLoop columns = loops[across];
   loops.erase(loops.begin() + across);
   loops.erase(loops.begin());
-  const auto bits_for = [](int64_t extent) {
-    return static_cast<int>(std::bit_width(static_cast<uint64_t>(extent - 1)));
-  };
-  const int column_bits = columns.extent < rows.extent
-                              ? std::min(bits_for(columns.extent), kSideBits)
-                              : 2 * kSideBits - std::min(bits_for(rows.extent), kSideBits);
+  const int short_side_bits = std::clamp<int>(
+      std::bit_width(static_cast<uint64_t>(std::min(rows.extent, columns.extent) - 1)),
+      2 * kSideBits - TiledTranspose<Word>::kMostSideBits, kSideBits);
+  const int column_bits =
+      columns.extent < rows.extent ? short_side_bits : 2 * kSideBits - short_side_bits;
   const int64_t tiles_across = ceil_div(columns.extent, int64_t{1} << column_bits);
   const int64_t tiles_down = ceil_div(rows.extent, int64_t{1} << (2 * kSideBits - column_bits));
   return {.to = to,
@@ -60,10 +78,12 @@ Body body_of(std::byte* to_bytes, const std::byte* from_bytes, const Loops& loop
   const auto dense = std::ranges::find(loops, 1, &CopyLoop::from);
   const bool transposes =
       dense != loops.end() && dense != loops.begin() && loops[0].to == 1 && loops[0].from != 0;
-  // Smaller matrices would leave most of a tile's threads idle.
-  if (transposes && loops[0].extent * dense->extent >= TiledTranspose<Word>::kTileWords / 4)
+  // Smaller or thinner matrices would leave most of a tile's threads idle.
+  if (transposes && loops[0].extent * dense->extent >= TiledTranspose<Word>::kTileWords / 4 &&
+      std::min(loops[0].extent, dense->extent) >= 4) {
     return tiled(to, from, loops, dense - loops.begin());
-  return StridedCopy<Word>{to, from, static_cast<uint32_t>(count_of(loops)), nest_of(loops)};
+  }
+  return strided(to, from, loops);
 }
 
 // Halves the outermost loop until one launch can hold the loops and count the words.

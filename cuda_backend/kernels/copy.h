@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -26,6 +27,8 @@ class Divisor {
         multiplier_(
             static_cast<uint32_t>((((uint64_t{1} << shift_) - value_) << 32) / value_ + 1)) {}
 
+  SHARDPROOF_HOST_DEVICE uint32_t value() const { return value_; }
+
   // Leaves the quotient in `number`.
   SHARDPROOF_HOST_DEVICE uint32_t take_remainder(uint32_t& number) const {
     const uint32_t whole = number;
@@ -51,7 +54,9 @@ struct LoopNest {
 
   SHARDPROOF_HOST_DEVICE Offsets offsets(uint32_t counter) const {
     Offsets sum;
-    for (int loop = 0; loop < kMostLoops && loop < depth; ++loop) {
+    SHARDPROOF_UNROLL
+    for (int loop = 0; loop < kMostLoops; ++loop) {
+      if (loop == depth) break;
       const uint32_t index = extents[loop].take_remainder(counter);
       sum.from += index * steps[loop].from;
       sum.to += index * steps[loop].to;
@@ -64,39 +69,51 @@ struct LoopNest {
   std::array<Offsets, kMostLoops> steps;
 };
 
-// Neighbouring threads move neighbouring words of the target.
+// Moves every `spacing`th word of the `left` that remain along a loop, kCount at most. All are
+// loaded before any is stored, so that enough bytes are in flight to fill the bus.
+template <int kCount, class Word>
+SHARDPROOF_HOST_DEVICE void move_words(Word* to, const Word* from, Offsets first, Offsets step,
+                                       uint32_t left, uint32_t spacing) {
+  Word words[kCount] = {};
+  SHARDPROOF_UNROLL
+  for (int i = 0; i < kCount; ++i) {
+    if (i * spacing < left) words[i] = from[first.from + i * step.from];
+  }
+  SHARDPROOF_UNROLL
+  for (int i = 0; i < kCount; ++i) {
+    if (i * spacing < left) to[first.to + i * step.to] = words[i];
+  }
+}
+
+// Neighbouring threads move neighbouring words of the target. One loop is cut into parts, and a
+// thread moves the same word of every part, so that it works out only one place.
 template <class Word>
 struct StridedCopy {
-  // All are loaded before any is stored, so that enough bytes are in flight to fill the bus.
-  static constexpr int kThreadWords = sizeof(Word) >= 8 ? 4 : 8;
-  static constexpr int kBlockWords = kThreadWords * kBlockThreads;
+  static constexpr int kParts = sizeof(Word) >= 8 ? 4 : sizeof(Word) == 4 ? 8 : 16;
 
-  int64_t blocks() const { return ceil_div(count, kBlockWords); }
+  int64_t blocks() const { return ceil_div(threads, kBlockThreads); }
 
   template <class Block>
   SHARDPROOF_HOST_DEVICE void run(Block& block) const {
     block.each_thread([&](int thread) {
-      const auto first = static_cast<uint32_t>(block.index() * kBlockWords + thread);
-      Word words[kThreadWords] = {};
-      int64_t places[kThreadWords] = {};
-      SHARDPROOF_UNROLL
-      for (int i = 0; i < kThreadWords; ++i) {
-        const uint32_t counter = first + i * kBlockThreads;
-        const Offsets at = loops.offsets(counter);
-        places[i] = at.to;
-        if (counter < count) words[i] = from[at.from];
-      }
-      SHARDPROOF_UNROLL
-      for (int i = 0; i < kThreadWords; ++i) {
-        if (first + i * kBlockThreads < count) to[places[i]] = words[i];
-      }
+      auto counter = static_cast<uint32_t>(block.index() * kBlockThreads + thread);
+      if (counter >= threads) return;
+      const Offsets first = first_part.offsets(counter);
+      inside_cut.take_remainder(counter);
+      const uint32_t along_cut = part_extent.take_remainder(counter);
+      move_words<kParts>(to, from, first, part_step, cut_extent - along_cut, part_extent.value());
     });
   }
 
   Word* to;
   const Word* from;
-  uint32_t count;
-  LoopNest loops;
+  int64_t threads;
+  LoopNest first_part;
+  // The product of the loops inside the one that is cut.
+  Divisor inside_cut;
+  uint32_t cut_extent;
+  Divisor part_extent;
+  Offsets part_step;
 };
 
 // Transposes matrices whose rows are dense in the source, and whose columns are in the target. A
@@ -107,10 +124,12 @@ struct TiledTranspose {
   static constexpr int kTileWords = 1 << 2 * kSideBits;
   static constexpr int kThreadWords = kTileWords / kBlockThreads;
 
-  // A gap after each row of a square tile puts a column's words in different banks.
-  SHARDPROOF_HOST_DEVICE static int padded(int place) { return place + (place >> kSideBits); }
+  // A block's threads span a whole row, and a whole column.
+  static constexpr int kMostSideBits = std::bit_width(unsigned{kBlockThreads - 1});
+
+  // A spare word after each row puts a column's words in different banks.
   struct Tile {
-    Word words[kTileWords + (kTileWords >> kSideBits)];
+    Word words[kTileWords + kBlockThreads];
   };
 
   int64_t blocks() const { return tiles; }
@@ -122,34 +141,29 @@ struct TiledTranspose {
     const int64_t left = int64_t{tiles_across.take_remainder(counter)} << column_bits;
     const int64_t top = int64_t{tiles_down.take_remainder(counter)} << row_bits;
     const Offsets matrix = matrices.offsets(counter);
-    const Word* source = from + matrix.from + top * row_step + left;
-    Word* target = to + matrix.to + left * column_step + top;
-    const auto height = static_cast<int>(rows - top);
-    const auto width = static_cast<int>(columns - left);
-    Tile& tile = block.template shared<Tile>();
+    const auto height = static_cast<int>(std::min(rows - top, int64_t{1} << row_bits));
+    const auto width = static_cast<int>(std::min(columns - left, int64_t{1} << column_bits));
+    const int pitch = (1 << column_bits) + 1;
+    Word* tile = block.template shared<Tile>().words;
 
     block.each_thread([&](int thread) {
-      Word words[kThreadWords] = {};
-      SHARDPROOF_UNROLL
-      for (int i = 0; i < kThreadWords; ++i) {
-        const int place = i * kBlockThreads + thread;
-        const int row = place >> column_bits;
-        const int column = place - (row << column_bits);
-        if (row < height && column < width) words[i] = source[row * row_step + column];
-      }
-      SHARDPROOF_UNROLL
-      for (int i = 0; i < kThreadWords; ++i)
-        tile.words[padded(i * kBlockThreads + thread)] = words[i];
+      const int row = thread >> column_bits;
+      const int column = thread - (row << column_bits);
+      const int spacing = kBlockThreads >> column_bits;
+      if (row >= height || column >= width) return;
+      move_words<kThreadWords>(tile, from + matrix.from + top * row_step + left,
+                               {row * row_step + column, row * pitch + column},
+                               {spacing * row_step, int64_t{spacing} * pitch}, height - row,
+                               spacing);
     });
     block.each_thread([&](int thread) {
-      SHARDPROOF_UNROLL
-      for (int i = 0; i < kThreadWords; ++i) {
-        const int place = i * kBlockThreads + thread;
-        const int column = place >> row_bits;
-        const int row = place - (column << row_bits);
-        const Word word = tile.words[padded((row << column_bits) + column)];
-        if (row < height && column < width) target[column * column_step + row] = word;
-      }
+      const int column = thread >> row_bits;
+      const int row = thread - (column << row_bits);
+      const int spacing = kBlockThreads >> row_bits;
+      if (row >= height || column >= width) return;
+      move_words<kThreadWords>(to + matrix.to + left * column_step + top, tile,
+                               {row * pitch + column, column * column_step + row},
+                               {spacing, spacing * column_step}, width - column, spacing);
     });
   }
 

@@ -152,9 +152,11 @@ TEST_CASE("transposes move bits") {
 TEST_CASE("transposes cover partial tiles of each shape and word, and any number of dims") {
   Sampler sample(0);
   for (const DType dtype : {kBool, kF16, kF32, kI64}) {
-    for (const Index& matrix : {Index{67, 131}, {3, 2100}, {2100, 3}, {20, 150}, {150, 20}})
+    for (const Index& matrix :
+         {Index{67, 131}, {5, 600}, {600, 5}, {2, 2100}, {20, 150}, {150, 20}})
       CHECK_NOTHROW(transpose(sample, dtype, {2, matrix[0], matrix[1]}, {0, 2, 1}));
     CHECK_NOTHROW(transpose(sample, dtype, {37, 2, 45, 2}, {2, 1, 0, 3}));
+    CHECK_NOTHROW(transpose(sample, dtype, {300, 4, 2}, {1, 0, 2}));
     CHECK_NOTHROW(
         transpose(sample, dtype, {2, 3, 2, 2, 3, 2, 2, 3, 2}, {8, 7, 6, 5, 4, 3, 2, 1, 0}));
   }
