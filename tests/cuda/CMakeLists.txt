@@ -7,17 +7,20 @@ target_link_libraries(device_suite PUBLIC catch_main verify_parity ir_passes ir_
 
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 
-# The device's logic once more, with the sanitizers. As one file it compiles in a third of the time.
+# The device's logic once more, with the sanitizers. As one file it compiles faster.
 get_target_property(logic_sources gpu_device SOURCES)
 add_library(sanitized_gpu_device OBJECT ${logic_sources})
 set_target_properties(sanitized_gpu_device PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(sanitized_gpu_device PRIVATE ${sanitizers})
 target_link_libraries(sanitized_gpu_device PUBLIC runtime)
 
-add_executable(kernel_bodies_tests host_gpu.cpp on_host_test.cpp)
-set_source_files_properties(host_gpu.cpp PROPERTIES COMPILE_OPTIONS "${sanitizers};-g1")
-target_link_options(kernel_bodies_tests PRIVATE ${sanitizers})
-target_link_libraries(kernel_bodies_tests PRIVATE device_suite sanitized_gpu_device PkgConfig::CBLAS)
+add_library(host_gpu OBJECT host_gpu.cpp)
+target_compile_options(host_gpu PRIVATE ${sanitizers} -g1)
+target_link_options(host_gpu INTERFACE ${sanitizers})
+target_link_libraries(host_gpu PUBLIC runtime PkgConfig::CBLAS)
+
+add_executable(kernel_bodies_tests on_host_test.cpp)
+target_link_libraries(kernel_bodies_tests PRIVATE device_suite host_gpu sanitized_gpu_device)
 add_test(NAME kernel_bodies COMMAND kernel_bodies_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 if(SHARDPROOF_HAS_CUDA)
@@ -26,4 +29,11 @@ if(SHARDPROOF_HAS_CUDA)
   add_test(NAME cuda COMMAND cuda_tests "~[any-machine]" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(cuda PROPERTIES SKIP_RETURN_CODE 77)
   add_test(NAME cuda_libraries COMMAND cuda_tests "[any-machine]")
+
+  # The double's definitions come first, so the linker takes nothing from CUDA's static runtime.
+  add_executable(cuda_calls_tests toolkit_double.cpp on_double_test.cpp)
+  target_link_libraries(cuda_calls_tests PRIVATE device_suite host_gpu cuda_device cuda_runtime)
+  target_link_options(cuda_calls_tests PRIVATE LINKER:--wrap=dlopen)
+  set_target_properties(cuda_calls_tests PROPERTIES ENABLE_EXPORTS ON)
+  add_test(NAME cuda_calls COMMAND cuda_calls_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()

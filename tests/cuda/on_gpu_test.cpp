@@ -71,8 +71,9 @@ TEST_CASE("kernels cover a tensor of more than 2^31 elements") {
 
 runtime::BufferDevice& device_under_test() {
   skip_all_without_gpu();
-  static cuda::CudaDevice device(0, kPatience);
-  return device;
+  // Never destroyed, since the statics of cuBLAS would go first.
+  static auto* device = new cuda::CudaDevice(0, kPatience);
+  return *device;
 }
 
 }  // namespace shardproof::testing

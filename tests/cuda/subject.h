@@ -4,7 +4,7 @@
 
 namespace shardproof::testing {
 
-// What the suite runs on. Each of the two test programs defines it.
+// What the suite runs on. Each test program defines it.
 runtime::BufferDevice& device_under_test();
 
 }  // namespace shardproof::testing
