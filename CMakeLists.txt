@@ -6,8 +6,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
 option(SHARDPROOF_TESTS "Build the tests and benchmarks" ON)
+option(SHARDPROOF_MPI "Build the MPI backend where MPI is found" ON)
 option(SHARDPROOF_CUDA "Build the CUDA backend where the toolkit is found" ON)
 
+find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -18,6 +20,11 @@ pkg_check_modules(CBLAS REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmpxx)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
+
+if(SHARDPROOF_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI COMPONENTS CXX)
+endif()
 
 set(SHARDPROOF_HAS_CUDA OFF)
 if(SHARDPROOF_CUDA)
@@ -38,10 +45,20 @@ function(add_folder target folder)
   target_link_libraries(${target} ${ARGN})
 endfunction()
 
+# The program that runs the ranks of `--backend NAME`, which `shardproof` looks for beside itself.
+function(add_backend_program name main)
+  add_executable(shardproof-${name} ${main})
+  target_link_libraries(shardproof-${name} PRIVATE ${ARGN})
+  set_target_properties(shardproof-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                                                      INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS shardproof-${name})
+endfunction()
+
 add_subdirectory(ir)
 add_subdirectory(runtime)
-add_subdirectory(cuda_backend)
 add_subdirectory(sim)
+add_subdirectory(launch)
+add_subdirectory(cuda_backend)
 add_subdirectory(verify)
 add_subdirectory(cli)
 

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(shardproof ${sources})
-target_link_libraries(shardproof PRIVATE ir ir_text ir_passes sim verify_proof verify_parity verify_report
+target_link_libraries(shardproof PRIVATE ir ir_text ir_passes sim launch verify_proof verify_parity verify_report
                                          CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads
                                          PkgConfig::YAML)
 target_compile_definitions(shardproof PRIVATE SHARDPROOF_VERSION="${PROJECT_VERSION}")

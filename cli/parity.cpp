@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "cli/backend_flags.h"
 #include "cli/batch.h"
 #include "cli/parity_file.h"
 #include "ir/limits.h"
@@ -38,6 +39,9 @@ class ParityCommand final : public Command {
           false, require_output_path},
          {"--against", &options_.against_folder,
           "Also compare the losses and gradients saved there", "DIR", false, require_folder_name},
+         backend_flags_.backend(),
+         backend_flags_.one_process(),
+         backend_flags_.timeout(),
          {"--jobs", &jobs_, "Train this many files at once (default: one for each core)", "N"},
          {"--allow-unknown", &allow_unknown_, "Exit 0, not 3, where a run is undecided"},
          {"--json", &json_, "Print the results as one JSON object"},
@@ -51,6 +55,8 @@ class ParityCommand final : public Command {
     const std::vector<Overrides> combinations = parse_settings(settings_);
     settle_options(combinations);
     options_.axes = axis_flags_.read();
+    const std::unique_ptr<launch::Launcher> launcher = backend_flags_.launch();
+    options_.launcher = launcher.get();
     Progress progress;
     options_.progress = [&](double share) { progress.report(share); };
     const Batch<report::ParityResult> batch{
@@ -60,7 +66,8 @@ class ParityCommand final : public Command {
             },
         .wanted =
             options_.name.empty() ? "train" : "train, or plan for one, called " + options_.name,
-        .jobs = jobs_,
+        // A backend's ranks need the machine to themselves.
+        .jobs = launcher ? std::min<int64_t>(jobs_, 1) : jobs_,
         .shows_results = !json_,
         .progress = &progress};
     const std::vector<report::ParityFile> results = batch.run(paths_, combinations);
@@ -94,6 +101,7 @@ class ParityCommand final : public Command {
   std::vector<std::string> paths_;
   std::vector<std::string> settings_;
   AxisFlags axis_flags_;
+  BackendFlags backend_flags_;
   ParityOptions options_;
   std::optional<int64_t> seed_;
   std::string dtype_;

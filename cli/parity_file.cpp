@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "ir/passes/partition.h"
+#include "launch/job.h"
 #include "verify/parity/baseline.h"
 #include "verify/parity/parity.h"
 #include "verify/proof/check.h"
@@ -37,6 +38,10 @@ std::vector<std::string> flags_to_repeat(const ParityOptions& options, int64_t s
   if (!options.against_folder.empty())
     flags.insert(flags.end(), {"--against", options.against_folder});
   for (const std::string& word : flags_of(options.axes)) flags.push_back(word);
+  if (options.launcher != nullptr) {
+    flags.insert(flags.end(), {"--backend", options.launcher->choice().name});
+    if (options.launcher->choice().is_one_process) flags.emplace_back("--one-process");
+  }
   return flags;
 }
 
@@ -105,10 +110,18 @@ class FileRun {
         .command = report::command_line("parity", source_.path, function.name, settings_,
                                         flags_to_repeat(options_, steps))};
     double done = 0;
+    std::optional<launch::Job> job;
+    if (!fault && options_.launcher != nullptr) {
+      job.emplace(*options_.launcher,
+                  launch::PlanSource{source_, settings_, options_.floats, options_.axes,
+                                     function.name, true},
+                  module_, plan, module_.default_sizes());
+      result.backend = {options_.launcher->choice().name, job->description()};
+    }
     if (!fault) {
-      result.verdict =
-          parity::train_and_compare(subject, data, steps, outside ? &*outside : nullptr,
-                                    [&] { report_progress(++done / static_cast<double>(steps)); });
+      result.verdict = parity::train_and_compare(
+          subject, data, steps, {outside ? &*outside : nullptr, job ? &*job : nullptr},
+          [&] { report_progress(++done / static_cast<double>(steps)); });
     }
     report::describe(source_, module_, plan, result);
     result.seconds = std::chrono::duration<double>(Deadline::Clock::now() - start).count();

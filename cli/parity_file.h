@@ -7,6 +7,7 @@
 
 #include "cli/axis_flags.h"
 #include "cli/sweep.h"
+#include "launch/launcher.h"
 #include "verify/report/parity_result.h"
 
 namespace shardproof::cli {
@@ -20,6 +21,8 @@ struct ParityOptions {
   std::vector<std::string> inputs;
   std::string export_folder;
   std::string against_folder;
+  // Null for the simulator alone.
+  const launch::Launcher* launcher = nullptr;
   // Hears how far a file has got, from 0 to 1.
   std::function<void(double)> progress;
 };

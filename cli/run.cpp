@@ -1,26 +1,26 @@
-// `shardproof run`: executes a plan on the simulator and compares its results with its claim.
+// `shardproof run`: executes a plan on the simulator or a backend, and compares its results with
+// its claim.
 #include <fmt/format.h>
 
 #include <charconv>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "cli/axis_flags.h"
-#include "cli/command.h"
+#include "cli/backend_flags.h"
 #include "cli/inputs.h"
+#include "cli/run_result.h"
 #include "ir/passes/partition.h"
+#include "launch/job.h"
+#include "launch/shard_path.h"
 #include "runtime/npy.h"
+#include "sim/claim.h"
 #include "sim/dense_run.h"
 #include "sim/exact_run.h"
 #include "sim/input_files.h"
-#include "sim/render.h"
-#include "sim/trace.h"
 
 namespace shardproof::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 sim::Element parse_element(const std::string& text) {
   const auto refuse = [&] {
@@ -43,75 +43,6 @@ sim::Element parse_element(const std::string& text) {
   return element;
 }
 
-// One run, and what came of it.
-struct Job {
-  const SourceFile& source;
-  const Module& module;
-  const Function& plan;
-  const Sizes& sizes;
-  sim::Trace trace{module, plan};
-  std::optional<sim::Finding> finding;
-  // What was found right, if there is no finding.
-  std::string summary;
-  std::vector<std::string> written;
-};
-
-void print_text(const Job& job) {
-  for (const auto& [rank, steps] : job.trace.ranks()) {
-    fmt::print("rank {}\n", rank);
-    for (const sim::TracedStep& step : steps) fmt::print("  line {:<4} {}\n", step.line, step.text);
-  }
-  std::string sizes;
-  for (const size_t size : sizes_of(job.module, job.plan)) {
-    sizes += fmt::format("{} {}={}", sizes.empty() ? " with" : ",", job.module.sizes[size].name,
-                         job.sizes[size]);
-  }
-  const size_t ranks = ranks_of(job.module, job.plan).size();
-  fmt::print("{} on {} simulated rank{}{}: {}\n", job.plan.name, ranks, ranks == 1 ? "" : "s",
-             sizes, job.finding ? "failed" : job.summary);
-  if (job.finding) fmt::print("{}", sim::render(job.source, *job.finding));
-  for (const std::string& path : job.written) fmt::print("wrote {}\n", path);
-}
-
-Json finding_json(const sim::Finding& finding) {
-  const Fault& fault = finding.fault;
-  Json json{{"kind", name_of(fault.kind)},
-            {"line", fault.location.line},
-            {"message", fault.message},
-            {"notes", Json::array()}};
-  if (fault.rank) json["rank"] = *fault.rank;
-  for (const Diagnostic& note : fault.notes) {
-    json["notes"].push_back({{"line", note.location.line}, {"message", note.message}});
-  }
-  if (finding.element) {
-    json.update({{"result", finding.element->result},
-                 {"index", finding.element->index},
-                 {"wanted", finding.wanted},
-                 {"actual", finding.actual}});
-  }
-  return json;
-}
-
-void print_json(const Job& job) {
-  Json result{{"file", job.source.path},
-              {"name", job.plan.name},
-              {"verdict", job.finding ? "failed" : "passed"},
-              {"ranks", ranks_of(job.module, job.plan).size()},
-              {"sizes", Json::object()},
-              {"outputs", job.written}};
-  for (const size_t size : sizes_of(job.module, job.plan)) {
-    result["sizes"][job.module.sizes[size].name] = job.sizes[size];
-  }
-  if (job.finding) result.update(finding_json(*job.finding));
-  for (const auto& [rank, steps] : job.trace.ranks()) {
-    for (const sim::TracedStep& step : steps) {
-      result["trace"].push_back({{"rank", rank}, {"line", step.line}, {"step", step.text}});
-    }
-  }
-  const Json envelope{{"version", 1}, {"results", Json::array({std::move(result)})}};
-  fmt::print("{}\n", envelope.dump(-1, ' ', false, Json::error_handler_t::replace));
-}
-
 class RunCommand final : public Command {
  public:
   Usage usage() override {
@@ -124,7 +55,11 @@ class RunCommand final : public Command {
                 {"--set", &settings_, "Fix a param or a size", "NAME=VALUE"},
                 axis_flags_.rules(),
                 axis_flags_.devices(),
-                {"--backend", &backend_, "Where to run; this build has only sim", "BACKEND"},
+                backend_flags_.backend(),
+                backend_flags_.one_process(),
+                backend_flags_.timeout(),
+                {"--no-compare", &no_compare_,
+                 "Run on the backend alone; each rank keeps to its own shards"},
                 {"--input", &input_flags_, "An argument's global tensor; others are generated",
                  "NAME=FILE.npy"},
                 {"--output", &output_, "Write the global results as DIR/result0.npy and so on",
@@ -143,25 +78,30 @@ class RunCommand final : public Command {
     require_consistent_flags();
     const Overrides overrides = parse_single_setting(settings_);
     const AxisConfig axes = axis_flags_.read();
-    return with_source(path_, [&](const SourceFile& source) {
+    launcher_ = backend_flags_.launch();
+    const ExitStatus status = with_source(path_, [&](const SourceFile& source) {
       const Module module = parse_module(source, overrides, std::nullopt, axes);
       require_known_names(overrides, module);
       const Function& chosen = choose_function(module, name_);
       Sizes sizes = module.default_sizes();
       const sim::GivenInputs given = sim::read_input_files(module, chosen, input_flags_, sizes);
       const Function plan = chosen.view == View::kFunc ? partition(module, chosen) : chosen;
-      Job job{source, module, plan, sizes};
-      run(job, sim::Inputs(module, plan, recipe_, &given));
-      (json_ ? print_json : print_text)(job);
-      return job.finding ? ExitStatus::kRefuted : ExitStatus::kHolds;
+      RunResult result{source, module, plan, sizes};
+      run(result, sim::Inputs(module, plan, recipe_, &given),
+          {source, overrides, std::nullopt, axes, chosen.name});
+      (json_ ? print_json : print_text)(result);
+      return result.finding ? ExitStatus::kRefuted : ExitStatus::kHolds;
     });
+    launcher_.reset();
+    return status;
   }
 
  private:
   void require_consistent_flags() const {
-    if (backend_ != "sim") {
-      throw InputError(fmt::format("--backend {}: this build has only sim", backend_));
-    }
+    if (no_compare_ && backend_flags_.is_simulator())
+      throw InputError("--no-compare needs --backend mpi or cuda");
+    if (!element_.empty() && !backend_flags_.is_simulator())
+      throw InputError("--element computes no tensors, so it cannot run on a backend");
     if (shards_ && output_.empty()) throw InputError("--shards needs --output");
     if (!element_.empty() && !output_.empty()) {
       throw InputError("--element computes no tensors, so --output would have none to write");
@@ -169,45 +109,79 @@ class RunCommand final : public Command {
     if (recipe_.peak.value_or(0) < 0) throw InputError("--peak counts addends from 0");
   }
 
-  void run(Job& job, const sim::Inputs& inputs) const {
+  void run(RunResult& result, const sim::Inputs& inputs, const launch::PlanSource& source) const {
     try {
       if (trace_)
-        sim::rehearse(job.module, job.plan, job.sizes, no_deadline_, job.trace.observer());
-      if (!element_.empty()) return follow_element(job, inputs);
-      sim::DenseRun dense(job.module, job.plan, job.sizes, inputs, no_deadline_);
-      job.finding = dense.judge();
-      job.summary = "every result is as claimed";
-      if (!output_.empty()) write_results(job, dense);
+        sim::rehearse(result.module, result.plan, result.sizes, no_deadline_,
+                      result.trace.observer());
+      if (!element_.empty()) return follow_element(result, inputs);
+      if (no_compare_) return run_apart(result, source);
+      sim::DenseRun dense(result.module, result.plan, result.sizes, inputs, no_deadline_);
+      result.finding = dense.judge();
+      result.summary = "every result is as claimed";
+      if (launcher_) repeat_on_backend(result, dense, source);
+      if (!output_.empty()) write_results(result, dense);
     } catch (const FaultError& error) {
-      job.finding = sim::Finding{.fault = error.fault()};
+      result.finding = sim::Finding{.fault = error.fault()};
     }
   }
 
-  void follow_element(Job& job, const sim::Inputs& inputs) const {
+  std::unique_ptr<launch::Job> start_job(RunResult& result,
+                                         const launch::PlanSource& source) const {
+    auto job =
+        std::make_unique<launch::Job>(*launcher_, source, result.module, result.plan, result.sizes);
+    result.backend = {launcher_->choice().name, job->description()};
+    return job;
+  }
+
+  // The simulator's finding comes first, since it can explain a wrong value.
+  void repeat_on_backend(RunResult& result, sim::DenseRun& dense,
+                         const launch::PlanSource& source) const {
+    const std::unique_ptr<launch::Job> job = start_job(result, source);
+    dense.repeat_on(*job);
+    result.backend_seconds = job->seconds();
+    if (!result.finding) result.finding = dense.judge_by_tolerance();
+    result.summary += ", and every message as in the simulator";
+  }
+
+  void run_apart(RunResult& result, const launch::PlanSource& source) const {
+    sim::require_valid_sizes(result.module, result.plan, result.sizes);
+    const std::unique_ptr<launch::Job> job = start_job(result, source);
+    job->run_apart({recipe_, input_flags_, output_});
+    result.backend_seconds = job->seconds();
+    result.summary = "ran to its end; no value was compared";
+    result.has_compared_values = false;
+    for (size_t i = 0; i < result.plan.result_types.size() && !output_.empty(); ++i) {
+      for (const int64_t rank : result.module.meshes[result.plan.result_types[i].mesh].ranks())
+        result.written.push_back(launch::shard_path(output_, i, rank));
+    }
+  }
+
+  void follow_element(RunResult& result, const sim::Inputs& inputs) const {
     const sim::Element element = parse_element(element_);
-    sim::ExactRun exact(job.module, job.plan, job.sizes, no_deadline_);
+    sim::ExactRun exact(result.module, result.plan, result.sizes, no_deadline_);
     if (const std::optional<std::string> objection = exact.objection_to(element)) {
       throw InputError(fmt::format("--element {}: {}", element_, *objection));
     }
     sim::ElementCheck check(exact, element);
-    job.finding = check.judge(inputs);
-    job.summary = fmt::format("[{}] on rank {} is {}, as claimed", fmt::join(element.index, ", "),
-                              element.rank, check.wanted_text());
+    result.finding = check.judge(inputs);
+    result.summary = fmt::format("[{}] on rank {} is {}, as claimed",
+                                 fmt::join(element.index, ", "), element.rank, check.wanted_text());
   }
 
-  void write_results(Job& job, sim::DenseRun& dense) const {
+  void write_results(RunResult& result, sim::DenseRun& dense) const {
     std::error_code error;
     std::filesystem::create_directories(output_, error);
     if (error) throw InputError(fmt::format("cannot make {}: {}", output_, error.message()));
-    const auto write = [&](const std::string& name, const sim::HostTensor& tensor) {
-      job.written.push_back((std::filesystem::path(output_) / name).string());
-      runtime::write_npy(job.written.back(), tensor);
+    const auto write = [&](const std::string& path, const sim::HostTensor& tensor) {
+      runtime::write_npy(result.written.emplace_back(path), tensor);
     };
-    for (size_t i = 0; i < job.plan.result_types.size(); ++i) {
-      write(fmt::format("result{}.npy", i), dense.global_result(i));
+    for (size_t i = 0; i < result.plan.result_types.size(); ++i) {
+      write(std::filesystem::path(output_) / fmt::format("result{}.npy", i),
+            dense.global_result(i));
       if (!shards_) continue;
-      for (const int64_t rank : job.module.meshes[job.plan.result_types[i].mesh].ranks()) {
-        write(fmt::format("result{}.rank{}.npy", i, rank), dense.shard(i, rank));
+      for (const int64_t rank : result.module.meshes[result.plan.result_types[i].mesh].ranks()) {
+        write(launch::shard_path(output_, i, rank), dense.shard(i, rank));
       }
     }
   }
@@ -216,7 +190,9 @@ class RunCommand final : public Command {
   std::string name_;
   std::vector<std::string> settings_;
   AxisFlags axis_flags_;
-  std::string backend_ = "sim";
+  BackendFlags backend_flags_;
+  std::unique_ptr<launch::Launcher> launcher_;
+  bool no_compare_ = false;
   std::vector<std::string> input_flags_;
   std::string output_;
   bool shards_ = false;

@@ -17,3 +17,5 @@ target_compile_options(cuda_device PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-rel
 cmake_path(GET SHARDPROOF_CUBLAS PARENT_PATH cublas_folder)
 set_source_files_properties(cublas.cpp PROPERTIES COMPILE_DEFINITIONS
                             SHARDPROOF_CUBLAS_FOLDER="${cublas_folder}")
+
+add_subdirectory(nccl)

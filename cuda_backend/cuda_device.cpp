@@ -46,6 +46,8 @@ std::string CudaDevice::name() const { return parts_->gpu.name(); }
 
 void* CudaDevice::stream() const { return parts_->gpu.stream(); }
 
+bool CudaDevice::is_idle() { return parts_->gpu.is_idle(); }
+
 void CudaDevice::synchronize() { parts_->gpu.synchronize(); }
 
 void CudaDevice::copy(std::byte* to, const std::byte* from, size_t bytes) {

@@ -26,6 +26,8 @@ class CudaDevice final : public runtime::BufferDevice {
   std::string name() const;
   // A cudaStream_t. Whoever uses an `address` must do so on this stream.
   void* stream() const;
+  // Whether the stream has done all its work. It does not wait.
+  bool is_idle();
   // Polls the stream until it is idle. Throws GpuTimedOut past the patience.
   void synchronize();
   // Queues the driver's own copy between two addresses on this GPU.

@@ -78,6 +78,16 @@ cudaError_t CudaGpu::await_stream() noexcept {
   }
 }
 
+bool CudaGpu::is_idle() {
+  const cudaError_t status = cudaStreamQuery(stream());
+  if (status == cudaErrorNotReady) {
+    forget_last_error();
+  } else {
+    check(status, "finish its work");
+  }
+  return status == cudaSuccess;
+}
+
 void CudaGpu::synchronize() {
   make_current();
   const cudaError_t status = await_stream();

@@ -20,6 +20,7 @@ class CudaGpu final : public Gpu {
   const std::string& name() const { return name_; }
   cudaStream_t stream() const { return stream_.get(); }
   void synchronize();
+  bool is_idle();
   void copy_within(std::byte* to, const std::byte* from, size_t bytes);
 
   std::byte* allocate(size_t bytes) override;

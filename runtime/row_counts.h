@@ -3,12 +3,18 @@
 #include <cstdint>
 #include <vector>
 
+#include "ir/fault.h"
 #include "runtime/device.h"
 #include "runtime/host_tensor.h"
 
 // Turns counts from a program's data into stretches of rows, or into a FaultError where they do not
 // fit the kernel's tensors.
 namespace shardproof::runtime {
+
+[[noreturn]] void fail_at(Site site, const std::string& cause,
+                          FaultKind kind = FaultKind::kOutOfRange);
+// Adds a count from the data to a number of rows, which must stay within `most`.
+void add_rows(Site site, int64_t& rows, int64_t count, int64_t most, std::string_view whose);
 
 struct RowStretch {
   int64_t first = 0;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "runtime/buffer_device.h"
 #include "sim/cpu/tensor.h"
 #include "sim/inputs.h"
 #include "sim/names.h"
@@ -13,7 +14,7 @@ using TopKHook = std::function<void(const HostTensor& scores, HostTensor& chosen
 
 // Computes in each dtype's own precision, rounding after every step of a reduction as a ring does.
 // Junk is NaN in a float tensor, and different garbage each time in any other.
-class CpuDevice final : public Device {
+class CpuDevice final : public runtime::BufferDevice {
  public:
   // Without `bounds_rounding` no tensor has slack, and arithmetic is many times faster.
   explicit CpuDevice(int64_t seed = 0, bool bounds_rounding = true)
@@ -21,6 +22,12 @@ class CpuDevice final : public Device {
 
   void set_top_k_hook(TopKHook hook) { top_k_hook_ = std::move(hook); }
   Tensor launch(Kernel kernel) override;
+  Tensor upload(const HostTensor& tensor) override { return on_cpu(tensor); }
+  HostTensor download(const Tensor& tensor) override { return host_of(tensor); }
+  Tensor allocate(const LocalType& type) override { return on_cpu(HostTensor(type)); }
+  std::byte* address(const Tensor& tensor) override {
+    return const_cast<std::byte*>(host_of(tensor).data());
+  }
   // Makes the plan's arguments from `inputs`, which must outlive the loader.
   Loader loader(const Function& plan, const Inputs& inputs);
 

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "ir/limits.h"
+#include "sim/distance.h"
 #include "sim/exact_run.h"
 #include "sim/execute.h"
 #include "sim/shape_device.h"
@@ -36,11 +37,7 @@ double epsilon_of(const Function& plan, size_t result) {
 // agree.
 double coarse_slack(const Function& plan, size_t result, const HostTensor& wanted) {
   if (!is_float(wanted.dtype())) return 0;
-  double largest = 0;
-  for (const double value : runtime::as_doubles(wanted)) {
-    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
-  }
-  return largest / std::sqrt(epsilon_of(plan, result));
+  return magnitude(runtime::as_doubles(wanted)) / std::sqrt(epsilon_of(plan, result));
 }
 
 std::string cell_text(Cell cell) {
@@ -102,6 +99,18 @@ std::optional<Finding> DenseRun::judge() {
     }
     return in_numbers(difference);
   });
+}
+
+void DenseRun::repeat_on(Backend& backend) {
+  const Outcome repeated = backend.run(device_.loader(plan_, inputs_), {.audits = true});
+  for (auto& [rank, returned] : outcome_) {
+    for (size_t i = 0; i < returned.results.size(); ++i) {
+      const Tensor& result = repeated.at(rank).results[i];
+      if (!result) continue;
+      // The same ops made it, so the simulator's bound on rounding holds.
+      returned.results[i] = on_cpu(host_of(result), CpuTensor::of(returned.results[i]).slack);
+    }
+  }
 }
 
 const HostTensor& DenseRun::shard(size_t result, int64_t rank) const {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "sim/backend.h"
 #include "sim/cpu_device.h"
 #include "sim/replay.h"
 
@@ -28,6 +29,10 @@ class DenseRun {
   std::optional<Finding> judge_by_tolerance();
   // The same with exact arithmetic as arbiter, which also explains the fault.
   std::optional<Finding> judge();
+
+  // Runs the plan again, and from then on judges and gives those results. Throws as the backend
+  // does.
+  void repeat_on(Backend& backend);
 
   // The rank must be in the result's mesh.
   const HostTensor& shard(size_t result, int64_t rank) const;

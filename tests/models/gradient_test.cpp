@@ -22,11 +22,11 @@ Tensors results_of(const Module& module, const std::vector<HostTensor>& argument
   Tensors tensors;
   for (const HostTensor& argument : arguments) tensors.push_back(sim::on_cpu(argument));
   if (function.view == View::kFunc) return parity::WholeStep(module, function).run(tensors).results;
-  parity::ShardedStep step(module, function);
+  parity::ShardedStep step(module, function, nullptr);
   std::vector<parity::Distributed> shards;
   for (size_t i = 0; i < tensors.size(); ++i) shards.push_back(step.distribute(i, tensors[i]));
   Tensors results;
-  for (const parity::Distributed& result : step.run(shards).results) {
+  for (const parity::Distributed& result : step.results_of(shards)) {
     results.push_back(sim::on_cpu(sim::assembled(step.context(), *result.type, result.shard_of())));
   }
   return results;

@@ -24,7 +24,7 @@ parity::Verdict parity_of(const std::string& file, int64_t steps) {
   const parity::Subject subject{module, train, plan, yardstick};
   if (auto fault = parity::rehearse(subject))
     return {.outcome = parity::Outcome::kMismatch, .fault = fault};
-  return parity::train_and_compare(subject, parity::Data(module, train, 0), steps, nullptr);
+  return parity::train_and_compare(subject, parity::Data(module, train, 0), steps);
 }
 
 std::string outcome_of(const parity::Verdict& verdict) {

@@ -54,10 +54,6 @@ DType narrowest_float(const Function& function) {
   return narrowest;
 }
 
-double epsilon_of(DType dtype) {
-  return is_float(dtype) ? std::ldexp(1, 1 - significant_bits(dtype)) : 0;
-}
-
 std::vector<double> Compared::discounted(std::vector<double> numbers, Numbers wanted) const {
   if (before) discount(numbers, wanted, kLeastSteps * epsilon_of(before->type.dtype));
   return numbers;

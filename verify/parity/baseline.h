@@ -5,16 +5,12 @@
 #include <stdexcept>
 #include <vector>
 
-#include "verify/parity/choices.h"
-#include "verify/parity/distance.h"
 #include "verify/parity/steps.h"
 
 namespace shardproof::parity {
 
 // The narrowest float that the function names anywhere.
 DType narrowest_float(const Function& function);
-// The gap between 1 and the next number of a float dtype, and 0 for any other.
-double epsilon_of(DType dtype);
 
 class JunkInBaseline : public std::runtime_error {
  public:

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "verify/parity/distance.h"
+#include "verify/parity/names.h"
 #include "verify/parity/verdict.h"
 
 namespace shardproof::parity {

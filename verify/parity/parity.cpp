@@ -3,182 +3,120 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
+#include <deque>
 
 #include "ir/limits.h"
 #include "sim/dense_run.h"
-#include "sim/shards.h"
+#include "verify/parity/contender.h"
 #include "verify/parity/outside_check.h"
-#include "verify/parity/rank_check.h"
 
 namespace shardproof::parity {
 namespace {
 
-// How often a step has passed an annotation, which it has at least once.
-template <class Value>
-int64_t passes(const std::map<WatchKey, Value>& watched, const std::string& label) {
-  return std::prev(watched.upper_bound({label, INT64_MAX}))->first.second + 1;
-}
+// A fault that only the backend has met.
+struct BackendFault : FaultError {
+  using FaultError::FaultError;
+};
 
 class Trainer {
  public:
-  Trainer(const Subject& subject, const Data& data, const OutsideRun* outside)
+  Trainer(const Subject& subject, const Data& data, const Peers& peers)
       : train_(subject.train),
-        training_(*train_.training),
-        carried_(training_.carried()),
+        carried_(train_.training->carried()),
         data_(data),
         is_f64_(narrowest_float(train_) == DType::kF64),
         whole_(subject.module, train_),
         yardstick_(subject.yardstick, *subject.yardstick.find(train_.name)),
-        optimizer_(subject.module, optimizer_of(train_)),
-        yardstick_optimizer_(subject.yardstick, optimizer_of(yardstick_.func())),
-        sharded_(subject.module, subject.plan),
-        arguments_(training_.variables.size()) {
-    if (outside != nullptr)
-      outside_.emplace(subject.module, train_, *outside, is_f64_ ? nullptr : &yardstick_);
+        optimizers_{{subject.module, optimizer_of(train_)},
+                    {subject.yardstick, optimizer_of(yardstick_.func())},
+                    is_f64_},
+        arguments_(train_.training->variables.size()) {
+    contenders_.emplace_back(subject.module, train_, subject.plan, nullptr);
+    if (peers.backend != nullptr)
+      contenders_.emplace_back(subject.module, train_, subject.plan, peers.backend);
+    if (peers.outside != nullptr)
+      outside_.emplace(subject.module, train_, *peers.outside, is_f64_ ? nullptr : &yardstick_);
     for (const size_t argument : carried_)
       arguments_[argument] = sim::on_cpu(data.value(argument, 0));
   }
 
   // Returns whether training can go on.
   bool step() {
-    ledger_.begin_step();
-    std::vector<Distributed> shards;
+    for (Contender& contender : contenders_) contender.ledger().begin_step();
     for (size_t i = 0; i < arguments_.size(); ++i) {
       if (std::ranges::count(carried_, i) == 0)
-        arguments_[i] = sim::on_cpu(data_.value(i, ledger_.step()));
-      shards.push_back(sharded_.distribute(i, arguments_[i]));
+        arguments_[i] = sim::on_cpu(data_.value(i, ledger().step()));
     }
     Baseline baseline(whole_, yardstick_, is_f64_, arguments_);
     const Tensors& results = baseline.results().results;
-    ledger_.record().recorded = baseline.results().recorded;
-    // The count is of this next run alone.
-    baseline.choices().take_replayed();
-    const RankResults ranks =
-        sharded_.run(shards, baseline.choices().replayer(epsilon_of(narrowest_float(train_))));
-    ledger_.record().replayed_choices = baseline.choices().take_replayed();
-    run_freely(std::move(shards), ranks);
-    ledger_.record().baseline_loss =
-        runtime::as_double(sim::host_of(results[Training::kLoss]).at(0));
-    if (!is_usable(baseline.results())) return false;
-    compare_through_gradients(baseline, ranks);
-    compare_update(ranks);
-    if (outside_) outside_->compare(arguments_, results, ledger_);
+    ledger().record().recorded = baseline.results().recorded;
+    ledger().record().baseline_loss = numbers_of(results[Training::kLoss])[0];
+    run_contenders(baseline);
+    if (!is_usable(results)) return false;
+    for (Contender& contender : contenders_) contender.compare(arguments_, baseline, optimizers_);
+    if (outside_) outside_->compare(arguments_, results, ledger());
     for (size_t i = 0; i < carried_.size(); ++i)
-      arguments_[carried_[i]] = results[training_.first_carried() + i];
-    if (!std::isfinite(ledger_.record().loss)) {
-      ledger_.give_up(
-          fmt::format("going on from its own weights, the sharded run's loss is {} by step {}",
-                      ledger_.record().loss, ledger_.step()));
-    }
+      arguments_[carried_[i]] = results[train_.training->first_carried() + i];
     return true;
   }
 
-  Verdict finish() { return ledger_.finish(); }
+  // The simulator's difference comes first, since it is the plan's and not the hardware's.
+  Verdict finish() {
+    Verdict verdict = ledger().finish();
+    if (contenders_.size() == 1) return verdict;
+    Verdict real = contenders_[1].ledger().finish();
+    for (size_t i = 0; i < real.steps.size(); ++i)
+      verdict.steps[i].on_backend = {real.steps[i].loss, real.steps[i].gap, real.steps[i].seconds};
+    verdict.backend_tensors = std::move(real.tensors);
+    if (verdict.outcome == Outcome::kMismatch || real.outcome == Outcome::kMatch) return verdict;
+    verdict.outcome = real.outcome;
+    verdict.difference = std::move(real.difference);
+    verdict.reason = std::move(real.reason);
+    verdict.is_backends_alone = true;
+    return verdict;
+  }
+
+  // Where the latest step has stopped halfway.
+  Verdict finish_early() {
+    Verdict verdict = finish();
+    verdict.steps.pop_back();
+    return verdict;
+  }
 
  private:
-  // The plan goes on from what its own ranks hold, as a real job does.
-  void run_freely(std::vector<Distributed> shards, const RankResults& from_baseline) {
-    for (size_t i = 0; i < carried_.size() && !free_.empty(); ++i)
-      shards[carried_[i]] = free_[training_.first_carried() + i];
-    free_ = free_.empty() ? from_baseline.results : sharded_.run(shards).results;
-    ledger_.record().loss = runtime::as_double(assembled(free_[Training::kLoss]).at(0));
+  Ledger& ledger() { return contenders_[0].ledger(); }
+
+  void run_contenders(Baseline& baseline) {
+    contenders_[0].run(arguments_, baseline);
+    try {
+      if (contenders_.size() > 1) contenders_[1].run(arguments_, baseline);
+    } catch (const FaultError& error) {
+      throw BackendFault(error.fault());
+    }
   }
 
-  HostTensor assembled(const Distributed& tensor) const {
-    return sim::assembled(sharded_.context(), *tensor.type, tensor.shard_of());
-  }
-
-  std::string result_name(size_t result) const {
-    if (result == Training::kLoss) return "the loss";
-    if (result < training_.first_carried())
-      return "the gradient of " + train_.argument_name(carried_[result - Training::kFirstGradient]);
-    return "the updated " + train_.argument_name(carried_[result - training_.first_carried()]);
-  }
-
-  bool is_usable(const WholeResults& baseline) {
-    for (size_t i = 0; i < baseline.results.size(); ++i) {
-      if (all_finite(runtime::as_doubles(sim::host_of(baseline.results[i])))) continue;
-      ledger_.give_up(fmt::format("in the baseline itself, {} is not finite at step {}",
-                                  result_name(i), ledger_.step()));
+  bool is_usable(const Tensors& results) {
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (all_finite(numbers_of(results[i]))) continue;
+      ledger().give_up(fmt::format("in the baseline itself, {} is not finite at step {}",
+                                   result_name(train_, i), ledger().step()));
       return false;
     }
     return true;
   }
 
-  void compare_result(size_t result, const RankResults& ranks, Baseline& baseline,
-                      size_t in_baseline, Tensor before = nullptr) {
-    compare_on_ranks(
-        sharded_.context(), result_name(result), ranks.results[result], baseline,
-        {[&](const WholeResults& run) { return run.results[in_baseline]; }, std::move(before)},
-        ledger_);
-  }
-
-  void compare_watched(Baseline& baseline, const RankResults& ranks, bool gradients) {
-    for (const WatchKey& key : baseline.results().watch_order) {
-      const auto found = ranks.watched.find(key);
-      if (found == ranks.watched.end() || key.first.starts_with("the gradient of ") != gradients)
-        continue;
-      const Distributed& held = found->second;
-      const Tensor& whole = baseline.results().watched.at(key);
-      const sim::Context& context = sharded_.context();
-      // Two annotations of one name need not be of one tensor.
-      const bool is_comparable =
-          whole &&
-          passes(baseline.results().watched, key.first) == passes(ranks.watched, key.first) &&
-          std::ranges::all_of(context.module.meshes[held.type->mesh].ranks(),
-                              [&](int64_t rank) { return held.by_rank.contains(rank); }) &&
-          SizeScope(context.module, context.sizes).global_type(*held.type).shape ==
-              whole->type.shape;
-      if (!is_comparable) {
-        ledger_.pass_over(key.first);
-        continue;
-      }
-      compare_on_ranks(context, key.first, held, baseline,
-                       {[&](const WholeResults& run) { return run.watched.at(key); }}, ledger_);
-    }
-  }
-
-  // In the order in which they are computed, so that the first to differ is nearest to the cause.
-  void compare_through_gradients(Baseline& baseline, const RankResults& ranks) {
-    compare_watched(baseline, ranks, false);
-    compare_result(Training::kLoss, ranks, baseline, Training::kLoss);
-    compare_watched(baseline, ranks, true);
-    for (size_t i = training_.first_carried(); i-- > Training::kFirstGradient;)
-      compare_result(i, ranks, baseline, i);
-  }
-
-  // Adam turns rounding in a gradient near zero into a whole step, so the baseline's optimizer is
-  // given the plan's own gradients.
-  void compare_update(const RankResults& ranks) {
-    Tensors arguments = arguments_;
-    for (size_t i = Training::kFirstGradient; i < training_.first_carried(); ++i)
-      arguments.push_back(sim::on_cpu(assembled(ranks.results[i])));
-    Baseline update(optimizer_, yardstick_optimizer_, is_f64_, std::move(arguments));
-    const size_t weights = training_.first_carried() - Training::kFirstGradient;
-    // State comes before the weights that it moves.
-    for (size_t turn = 0; turn < carried_.size(); ++turn) {
-      const size_t i = (turn + weights) % carried_.size();
-      compare_result(training_.first_carried() + i, ranks, update, i, arguments_[carried_[i]]);
-    }
-  }
-
   const Function& train_;
-  const Training& training_;
   std::vector<size_t> carried_;
   const Data& data_;
   bool is_f64_;
   WholeStep whole_;
   WholeStep yardstick_;
-  WholeStep optimizer_;
-  WholeStep yardstick_optimizer_;
-  ShardedStep sharded_;
+  Optimizers optimizers_;
+  // The simulator, and then any backend.
+  std::deque<Contender> contenders_;
   std::optional<OutsideCheck> outside_;
   // The baseline's.
   Tensors arguments_;
-  // The last results of the free-running plan.
-  std::vector<Distributed> free_;
-  Ledger ledger_;
 };
 
 }  // namespace
@@ -206,23 +144,23 @@ std::optional<Fault> rehearse(const Subject& subject) {
 }
 
 Verdict train_and_compare(const Subject& subject, const Data& data, int64_t steps,
-                          const OutsideRun* outside, const std::function<void()>& after_step) {
-  Trainer trainer(subject, data, outside);
+                          const Peers& peers, const std::function<void()>& after_step) {
+  Trainer trainer(subject, data, peers);
   try {
     for (int64_t step = 0; step < steps && trainer.step(); ++step) {
       if (after_step) after_step();
     }
   } catch (const JunkInBaseline& error) {
-    Verdict verdict = trainer.finish();
-    verdict.steps.pop_back();
+    Verdict verdict = trainer.finish_early();
     verdict.reason = fmt::format("at step {}, {}", verdict.steps.size(), error.what());
     if (!verdict.difference) verdict.outcome = Outcome::kUnknown;
     return verdict;
   } catch (const FaultError& error) {
-    Verdict verdict = trainer.finish();
-    verdict.steps.pop_back();
+    Verdict verdict = trainer.finish_early();
     verdict.outcome = Outcome::kMismatch;
-    if (!verdict.difference) verdict.fault = error.fault();
+    if (verdict.difference) return verdict;
+    verdict.fault = error.fault();
+    verdict.is_backends_alone = dynamic_cast<const BackendFault*>(&error) != nullptr;
     return verdict;
   }
   return trainer.finish();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "sim/backend.h"
 #include "verify/parity/outside.h"
 #include "verify/parity/verdict.h"
 
@@ -17,6 +18,13 @@ struct Subject {
   const Module& yardstick;
 };
 
+// What else is compared with the baseline. Each may be null.
+struct Peers {
+  const OutsideRun* outside = nullptr;
+  // It runs the subject's plan.
+  sim::Backend* backend = nullptr;
+};
+
 // The precision against which the baseline's own rounding is measured.
 DType yardstick_dtype(const Function& train);
 
@@ -25,9 +33,8 @@ DType yardstick_dtype(const Function& train);
 std::optional<Fault> rehearse(const Subject& subject);
 
 // Trains the plan and the unsharded train side by side; `rehearse` must have found nothing. Each
-// step is judged from the baseline's state, so that rounding does not pile up. `outside` may be
-// null.
+// step is judged from the baseline's state, so that rounding does not pile up.
 Verdict train_and_compare(const Subject& subject, const Data& data, int64_t steps,
-                          const OutsideRun* outside, const std::function<void()>& after_step = {});
+                          const Peers& peers = {}, const std::function<void()>& after_step = {});
 
 }  // namespace shardproof::parity

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "verify/parity/distance.h"
 #include "verify/parity/steps.h"
 
 // Says how a wrong tensor relates to the right one, or gives an empty text. Tolerances are

@@ -38,8 +38,9 @@ WholeResults WholeStep::run(Tensors arguments, sim::TopKHook hook) {
   return made;
 }
 
-ShardedStep::ShardedStep(const Module& module, const Function& plan)
+ShardedStep::ShardedStep(const Module& module, const Function& plan, sim::Backend* backend)
     : plan_(plan),
+      backend_(backend),
       program_(plan),
       ranks_(ranks_of(module, plan)),
       sizes_(module.default_sizes()),
@@ -77,31 +78,49 @@ Distributed ShardedStep::distribute(size_t argument, const Tensor& whole) {
   return made;
 }
 
-RankResults ShardedStep::run(const std::vector<Distributed>& arguments, sim::TopKHook hook) {
-  device_.set_top_k_hook(std::move(hook));
+RankResults ShardedStep::run(const std::vector<Distributed>& arguments, sim::RunOptions options) {
   RankResults made;
   std::map<std::pair<int64_t, std::string>, int64_t> passes;
-  sim::Context watching = context_;
-  watching.watcher = [&](std::optional<int64_t> rank, const Op& annotation, const Tensor& value) {
+  options.watcher = [&](std::optional<int64_t> rank, const Op& annotation, const Tensor& value) {
     const auto& label = annotation.get<std::string>("label");
     Distributed& seen = made.watched[{label, passes[{*rank, label}]++}];
     if (seen.type == nullptr)
       seen = {&annotation.get<TensorType>("type"), made_at(annotation.results[0])};
     if (value) seen.by_rank[*rank] = value;
   };
+  made.results = results_of(arguments, options);
+  return made;
+}
+
+sim::Outcome ShardedStep::simulate(const sim::Loader& load, const sim::RunOptions& options) {
+  device_.set_top_k_hook(options.choices != nullptr ? options.choices->replayer(options.epsilon)
+                                                    : sim::TopKHook());
+  sim::Context watching = context_;
+  watching.watcher = options.watcher;
+  sim::LocalTransport transport(context_.module, device_);
+  return runtime::run_ranks(watching, program_, ranks_, load, transport);
+}
+
+std::vector<Distributed> ShardedStep::results_of(const std::vector<Distributed>& arguments,
+                                                 const sim::RunOptions& options) {
   const auto load = [&](size_t argument, const Shard& shard) {
     const Mesh& mesh = context_.module.meshes[plan_.argument_types[argument].mesh];
     return arguments[argument].by_rank.at(mesh.ranks()[shard.position.number()]);
   };
-  sim::LocalTransport transport(context_.module, device_);
-  const sim::Outcome outcome = runtime::run_ranks(watching, program_, ranks_, load, transport);
+  const auto start = Deadline::Clock::now();
+  const sim::Outcome outcome =
+      backend_ != nullptr ? backend_->run(load, options) : simulate(load, options);
+  seconds_ = backend_ != nullptr
+                 ? backend_->seconds()
+                 : std::chrono::duration<double>(Deadline::Clock::now() - start).count();
+  std::vector<Distributed> results;
   for (size_t i = 0; i < plan_.result_types.size(); ++i) {
-    Distributed& result = made.results.emplace_back(
+    Distributed& result = results.emplace_back(
         Distributed{&plan_.result_types[i], made_at(last_return_->operands[i])});
     for (const int64_t rank : context_.module.meshes[result.type->mesh].ranks())
       result.by_rank[rank] = outcome.at(rank).results[i];
   }
-  return made;
+  return results;
 }
 
 Function optimizer_of(Function train) {

@@ -5,19 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "sim/backend.h"
 #include "sim/claim.h"
-#include "sim/cpu_device.h"
+#include "verify/parity/names.h"
 
-// The two ways to run one training step. Tensors are the CPU's.
+// The two ways to run one training step.
 namespace shardproof::parity {
-
-using runtime::HostTensor;
-using runtime::Tensor;
-using Tensors = std::vector<Tensor>;
-
-inline std::vector<double> numbers_of(const Tensor& tensor) {
-  return runtime::as_doubles(sim::host_of(tensor));
-}
 
 // A labelled annotation, and how often the step had passed it before.
 using WatchKey = std::pair<std::string, int64_t>;
@@ -65,20 +58,28 @@ struct RankResults {
   std::map<WatchKey, Distributed> watched;
 };
 
-// Runs a plan on simulated ranks. The arguments must outlive it.
+// Runs a plan on a backend, or on simulated ranks if that is null. The arguments must outlive it.
 class ShardedStep {
  public:
-  ShardedStep(const Module& module, const Function& plan);
+  ShardedStep(const Module& module, const Function& plan, sim::Backend* backend);
 
   const sim::Context& context() const { return context_; }
   Distributed distribute(size_t argument, const Tensor& whole);
   // Throws FaultError where the data makes an op fail.
-  RankResults run(const std::vector<Distributed>& arguments, sim::TopKHook hook = {});
+  RankResults run(const std::vector<Distributed>& arguments, sim::RunOptions options);
+  // The same without the annotated values.
+  std::vector<Distributed> results_of(const std::vector<Distributed>& arguments,
+                                      const sim::RunOptions& options = {});
+  // Of the latest run.
+  double seconds() const { return seconds_; }
 
  private:
   Location made_at(ValueId value) const;
+  sim::Outcome simulate(const sim::Loader& load, const sim::RunOptions& options);
 
   const Function& plan_;
+  sim::Backend* backend_;
+  double seconds_ = 0;
   runtime::Program program_;
   std::vector<int64_t> ranks_;
   Sizes sizes_;

@@ -50,6 +50,13 @@ struct TensorRecord {
   double least_tolerance = 0;
 };
 
+// As the simulator's numbers in StepRecord.
+struct BackendStep {
+  double loss = 0;
+  Gap gap;
+  double seconds = 0;
+};
+
 struct StepRecord {
   // Of two runs that each go on from their own weights.
   double loss = 0;
@@ -61,6 +68,9 @@ struct StepRecord {
   std::map<std::string, std::vector<double>> recorded;
   // The rows of `top_k` whose near-tie fell otherwise in the plan, and took the baseline's choice.
   int64_t replayed_choices = 0;
+  // Of one run of the plan.
+  double seconds = 0;
+  std::optional<BackendStep> on_backend;
 };
 
 struct Verdict {
@@ -70,9 +80,12 @@ struct Verdict {
   std::optional<Fault> fault;
   // Of kUnknown.
   std::string reason;
+  // Whether the simulator has not met what makes it a mismatch or unknown.
+  bool is_backends_alone = false;
   std::vector<StepRecord> steps;
   // In the order in which a step compares them.
   std::vector<TensorRecord> tensors;
+  std::vector<TensorRecord> backend_tensors;
   // The tensors that were mostly rounding at every step, so that matching says little of them.
   std::vector<std::string> lost_in_rounding;
   // Names that both sides annotate, but not equally often or with other shapes.

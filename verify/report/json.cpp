@@ -76,6 +76,33 @@ Json difference_json(const parity::Difference& difference) {
   return json;
 }
 
+Json tensors_json(const std::vector<parity::TensorRecord>& tensors) {
+  Json json = Json::array();
+  for (const parity::TensorRecord& tensor : tensors) {
+    json.push_back({{"name", tensor.name},
+                    {"step", tensor.step},
+                    {"error", tensor.gap.error},
+                    {"tolerance", tensor.gap.tolerance}});
+  }
+  return json;
+}
+
+Json backend_json(const ParityResult& result) {
+  Json json{{"name", result.backend->name},
+            {"description", result.backend->description},
+            {"fails_alone", result.verdict.is_backends_alone},
+            {"loss", Json::array()},
+            {"seconds", Json::array()},
+            {"simulator_seconds", Json::array()},
+            {"tensors", tensors_json(result.verdict.backend_tensors)}};
+  for (const parity::StepRecord& step : result.verdict.steps) {
+    json["loss"].push_back(step.on_backend->loss);
+    json["seconds"].push_back(step.on_backend->seconds);
+    json["simulator_seconds"].push_back(step.seconds);
+  }
+  return json;
+}
+
 Json claim_json(const std::string& path, const ParityResult& result) {
   const parity::Verdict& verdict = result.verdict;
   Json json{{"file", path},
@@ -91,7 +118,7 @@ Json claim_json(const std::string& path, const ParityResult& result) {
             {"steps", verdict.steps.size()},
             {"loss", Json::array()},
             {"baseline_loss", Json::array()},
-            {"tensors", Json::array()},
+            {"tensors", tensors_json(verdict.tensors)},
             {"lost_in_rounding", verdict.lost_in_rounding},
             {"not_paired", verdict.not_paired},
             {"command", result.command}};
@@ -108,12 +135,7 @@ Json claim_json(const std::string& path, const ParityResult& result) {
                                 {"pass", work.is_backward ? "backward" : "forward"},
                                 {"slot", work.slot}});
   }
-  for (const parity::TensorRecord& tensor : verdict.tensors) {
-    json["tensors"].push_back({{"name", tensor.name},
-                               {"step", tensor.step},
-                               {"error", tensor.gap.error},
-                               {"tolerance", tensor.gap.tolerance}});
-  }
+  if (result.backend) json["backend"] = backend_json(result);
   if (verdict.outcome == parity::Outcome::kUnknown) json["reason"] = verdict.reason;
   if (verdict.outcome != parity::Outcome::kMismatch) return json;
   json["kind"] = name_of(result.kind());

@@ -93,6 +93,9 @@ void describe(const SourceFile& source, const Module& module, const Function& pl
         fmt::format("{}:{}:{}: {} comes from here\n{}{}", source.path, place.line, place.column,
                     difference->tensor, excerpt(source, place), details(*difference));
   }
+  if (!result.verdict.is_backends_alone) return;
+  const std::string where = fmt::format("on {} but not in the simulator: ", result.backend->name);
+  (result.message.empty() ? result.verdict.reason : result.message).insert(0, where);
 }
 
 std::string_view name_of(parity::Outcome outcome) {

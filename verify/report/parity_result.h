@@ -21,6 +21,13 @@ struct Placed {
   std::vector<int64_t> shape;
 };
 
+struct BackendUsed {
+  // As `--backend` has it.
+  std::string name;
+  // As in "4 NCCL ranks sharing 1 GPU (NVIDIA H100)".
+  std::string description;
+};
+
 struct ParityResult {
   // The plan's if the user wrote one for the whole step, and otherwise the train's.
   std::string name;
@@ -36,6 +43,8 @@ struct ParityResult {
   // Whether an outside run was compared, and its gradients too.
   bool has_outside_run = false;
   bool has_outside_gradients = false;
+  // Empty unless ranks were really launched.
+  std::optional<BackendUsed> backend;
   std::vector<Mesh> meshes;
   // The inputs and the weights.
   std::vector<Placed> tensors;

@@ -42,6 +42,8 @@ std::string headline(const std::string& path, const ParityResult& result) {
 
 std::string to_text(const std::string& path, const ParityResult& result) {
   std::string text = headline(path, result) + '\n';
+  if (result.backend)
+    text += indented("ran in the simulator, and as " + result.backend->description);
   if (result.verdict.outcome == parity::Outcome::kMismatch)
     return text + indented(result.explanation + "repeat with: " + result.command);
   if (const int64_t count = result.replayed_choices(); count > 0) {

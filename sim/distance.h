@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <span>
 
-namespace shardproof::parity {
+#include "ir/dtype.h"
+
+namespace shardproof::sim {
 
 using Numbers = std::span<const double>;
 
@@ -19,5 +21,7 @@ void discount(std::span<double> numbers, Numbers counterparts, double share);
 // The largest finite magnitude.
 double magnitude(Numbers numbers);
 bool all_finite(Numbers numbers);
+// The gap between 1 and the next number of a float dtype, and 0 for any other.
+double epsilon_of(DType dtype);
 
-}  // namespace shardproof::parity
+}  // namespace shardproof::sim

@@ -8,7 +8,7 @@
 
 #include "sim/cpu_device.h"
 
-namespace shardproof::parity {
+namespace shardproof::sim {
 
 // What `top_k` chose in one run of the baseline. Rounding can flip a near-tie, which would change a
 // token's whole gradient, so another run takes the baseline's choice wherever it has the same
@@ -16,24 +16,28 @@ namespace shardproof::parity {
 // any order.
 class Choices {
  public:
-  // The hooks must not outlive this object.
-  sim::TopKHook recorder();
-  // `epsilon` is that of the coarser of the two runs.
-  sim::TopKHook replayer(double epsilon);
-  // For how many of the baseline's rows a replayer has changed the chosen set, since the last call.
-  int64_t take_replayed() { return std::ssize(std::exchange(replayed_, {})); }
-
- private:
   struct Row {
     std::vector<double> scores;
     std::vector<int64_t> chosen;
   };
+  // By the numbers of scores and of choices.
+  using Rows = std::map<std::pair<size_t, size_t>, std::vector<Row>>;
 
+  explicit Choices(Rows rows = {}) : rows_(std::move(rows)) {}
+
+  const Rows& rows() const { return rows_; }
+  // The hooks must not outlive this object.
+  TopKHook recorder();
+  // `epsilon` is that of the coarser of the two runs.
+  TopKHook replayer(double epsilon);
+  // For how many of the baseline's rows a replayer has changed the chosen set, since the last call.
+  int64_t take_replayed() { return std::ssize(std::exchange(replayed_, {})); }
+
+ private:
   const Row* nearest(const Row& row, double reach) const;
 
-  // By the numbers of scores and of choices.
-  std::map<std::pair<size_t, size_t>, std::vector<Row>> rows_;
+  Rows rows_;
   std::set<const Row*> replayed_;
 };
 
-}  // namespace shardproof::parity
+}  // namespace shardproof::sim

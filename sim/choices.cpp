@@ -1,11 +1,11 @@
-#include "verify/parity/choices.h"
+#include "sim/choices.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "verify/parity/distance.h"
+#include "sim/distance.h"
 
-namespace shardproof::parity {
+namespace shardproof::sim {
 namespace {
 
 // How many steps of rounding, relative to a row's largest score, may lie between two runs.
@@ -22,8 +22,7 @@ bool has_near_tie(std::vector<double> scores, size_t count, double reach) {
 }
 
 template <class Row, class Visit>
-void for_each_row(const sim::HostTensor& scores, const sim::HostTensor& chosen,
-                  const Visit& visit) {
+void for_each_row(const HostTensor& scores, const HostTensor& chosen, const Visit& visit) {
   Row row{std::vector<double>(scores.extents().back()),
           std::vector<int64_t>(chosen.extents().back())};
   for (int64_t i = 0; i * std::ssize(row.chosen) < chosen.count(); ++i) {
@@ -35,16 +34,16 @@ void for_each_row(const sim::HostTensor& scores, const sim::HostTensor& chosen,
 
 }  // namespace
 
-sim::TopKHook Choices::recorder() {
-  return [this](const sim::HostTensor& scores, const sim::HostTensor& chosen) {
+TopKHook Choices::recorder() {
+  return [this](const HostTensor& scores, const HostTensor& chosen) {
     for_each_row<Row>(scores, chosen, [&](int64_t /*index*/, const Row& row) {
       rows_[{row.scores.size(), row.chosen.size()}].push_back(row);
     });
   };
 }
 
-sim::TopKHook Choices::replayer(double epsilon) {
-  return [this, epsilon](const sim::HostTensor& scores, sim::HostTensor& chosen) {
+TopKHook Choices::replayer(double epsilon) {
+  return [this, epsilon](const HostTensor& scores, HostTensor& chosen) {
     for_each_row<Row>(scores, chosen, [&](int64_t index, const Row& row) {
       const double reach = kSteps * epsilon * magnitude(row.scores);
       const Row* same =
@@ -72,4 +71,4 @@ const Choices::Row* Choices::nearest(const Row& row, double reach) const {
   return found;
 }
 
-}  // namespace shardproof::parity
+}  // namespace shardproof::sim

@@ -1,9 +1,9 @@
-#include "verify/parity/distance.h"
+#include "sim/distance.h"
 
 #include <algorithm>
 #include <cmath>
 
-namespace shardproof::parity {
+namespace shardproof::sim {
 
 Distance distance(Numbers one, Numbers other) {
   Distance found;
@@ -35,4 +35,8 @@ bool all_finite(Numbers numbers) {
   return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
 }
 
-}  // namespace shardproof::parity
+double epsilon_of(DType dtype) {
+  return is_float(dtype) ? std::ldexp(1, 1 - significant_bits(dtype)) : 0;
+}
+
+}  // namespace shardproof::sim
