@@ -29,11 +29,18 @@ void note_gaps(Node figure, const Series& series) {
       "aside");
 }
 
-void add_losses(Node parent, const parity::Verdict& verdict) {
+void add_losses(Node parent, const ParityResult& result) {
+  const parity::Verdict& verdict = result.verdict;
   // The widest stroke comes first, so that curves that coincide all show.
   std::vector<Series> all{
       {"baseline", "baseline", column(verdict, &parity::StepRecord::baseline_loss)},
-      {"sharded", "sharded", column(verdict, &parity::StepRecord::loss)}};
+      {result.backend ? "simulator" : "sharded", "sharded",
+       column(verdict, &parity::StepRecord::loss)}};
+  if (result.backend) {
+    all.push_back(
+        {result.backend->name, "backend",
+         column(verdict, [](const parity::StepRecord& step) { return step.on_backend->loss; })});
+  }
   if (verdict.steps.front().outside_loss) {
     all.push_back({"outside run", "outside", column(verdict, [](const parity::StepRecord& step) {
                      return step.outside_loss.value_or(std::nan(""));
@@ -43,12 +50,22 @@ void add_losses(Node parent, const parity::Verdict& verdict) {
   for (const Series& series : all) note_gaps(figure, series);
 }
 
-void add_errors(Node parent, const parity::Verdict& verdict) {
+void add_errors(Node parent, const ParityResult& result) {
+  const parity::Verdict& verdict = result.verdict;
   std::vector<Series> all{
       {"tolerance", "tolerance",
        column(verdict, [](const parity::StepRecord& step) { return step.gap.tolerance; })},
       {"error of the worst tensor", "error",
        column(verdict, [](const parity::StepRecord& step) { return step.gap.error; })}};
+  if (result.backend) {
+    // Its worst tensor may be another, so it is drawn at the same share of the tolerance.
+    all.push_back({"on " + result.backend->name + ", scaled to this tolerance", "backend",
+                   column(verdict, [](const parity::StepRecord& step) {
+                     return step.gap.tolerance > 0
+                                ? step.on_backend->gap.share() * step.gap.tolerance
+                                : step.on_backend->gap.error;
+                   })});
+  }
   // The step at which the baseline broke down compared nothing.
   const parity::Gap& last = verdict.steps.back().gap;
   if (!verdict.reason.empty() && last.error == 0 && last.tolerance == 0) {
@@ -61,10 +78,10 @@ void add_errors(Node parent, const parity::Verdict& verdict) {
 
 }  // namespace
 
-void add_curves(Node parent, const parity::Verdict& verdict) {
+void add_curves(Node parent, const ParityResult& result) {
   const Node charts = parent.add("div", "charts");
-  add_losses(charts, verdict);
-  add_errors(charts, verdict);
+  add_losses(charts, result);
+  add_errors(charts, result);
 }
 
 }  // namespace shardproof::report::html

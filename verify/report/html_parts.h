@@ -13,8 +13,8 @@ namespace shardproof::report::html {
 std::string_view style_sheet();
 
 // The verdict must have a step.
-void add_curves(Node parent, const parity::Verdict& verdict);
-void add_tensor_table(Node parent, const parity::Verdict& verdict);
+void add_curves(Node parent, const ParityResult& result);
+void add_tensor_table(Node parent, const ParityResult& result);
 
 // One part for each name that `record` was given, under a heading if there is any.
 void add_records(Node parent, const parity::Verdict& verdict);

@@ -87,6 +87,8 @@ svg text { fill: var(--faint); font-size: 11.5px; dominant-baseline: central; }
 .baseline { --line: var(--wide); }
 .baseline path { stroke-width: 6; }
 .sharded, .error { --line: var(--blue); }
+.backend { --line: var(--good); }
+.backend path { stroke-width: 2.4; stroke-dasharray: 6 8; }
 .outside { --line: var(--violet); }
 .outside path { stroke-width: 3.5; stroke-dasharray: 0 7; }
 .outside circle { fill: none; stroke: var(--line); }

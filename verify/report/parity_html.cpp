@@ -132,6 +132,10 @@ void add_replayed_choices(Node section, const ParityResult& result) {
 
 void add_result(Node section, const ParityResult& result) {
   const parity::Verdict& verdict = result.verdict;
+  if (result.backend) {
+    section.add_text("p", "Ran in the simulator, and as " + result.backend->description + ".",
+                     "aside");
+  }
   if (!result.explanation.empty()) section.add_text("pre", result.explanation);
   if (!verdict.lost_in_rounding.empty()) {
     section.add_text("p",
@@ -150,11 +154,11 @@ void add_result(Node section, const ParityResult& result) {
   if (verdict.steps.empty()) {
     section.add_text("p", "No step was completed, so there are no curves.", "aside");
   } else {
-    html::add_curves(section, verdict);
+    html::add_curves(section, result);
   }
   if (!verdict.tensors.empty()) {
     section.add_text("h3", "Tensors");
-    html::add_tensor_table(section, verdict);
+    html::add_tensor_table(section, result);
   }
   html::add_records(section, verdict);
   if (!result.schedule.empty()) {
