@@ -185,6 +185,14 @@ def test_stages_run_in_the_order_that_is_reported(shardproof, write, trace, sche
     assert max(slots.values()) + 1 == 2 * (count + stages - 1)
 
 
+def test_stages_are_ordered_by_their_data_and_not_by_their_declarations(trace):
+    lines = pipeline(3, "1f1b").splitlines()
+    lines[2:5] = [lines[4], lines[2], lines[3]]
+    for rank, steps in trace("\n".join(lines), M=4).items():
+        passes = [{"sin": "F", "cos": "B"}.get(step.op, "") for step in steps]
+        assert "".join(passes) == ["FFFBFBBB", "FFBFBFBB", "FBFBFBFB"][rank // 2]
+
+
 @pytest.mark.parametrize("schedule", ["gpipe", "1f1b"])
 def test_each_shared_weight_has_one_all_reduce_among_its_copies(shardproof, write, trace, schedule):
     shared = {4: (0, 3), 5: (0, 1, 2, 3), 6: (2, 1), 7: (0, 3), 8: (1, 2, 3)}
