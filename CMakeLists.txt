@@ -45,12 +45,16 @@ function(add_folder target folder)
   target_link_libraries(${target} ${ARGN})
 endfunction()
 
+# All that is installed.
+add_custom_target(programs)
+
 # The program that runs the ranks of `--backend NAME`, which `shardproof` looks for beside itself.
 function(add_backend_program name main)
   add_executable(shardproof-${name} ${main})
   target_link_libraries(shardproof-${name} PRIVATE ${ARGN})
   set_target_properties(shardproof-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                                                       INSTALL_RPATH_USE_LINK_PATH ON)
+  add_dependencies(programs shardproof-${name})
   install(TARGETS shardproof-${name})
 endfunction()
 

@@ -5,4 +5,5 @@ target_link_libraries(shardproof PRIVATE ir ir_text ir_passes sim launch verify_
                                          PkgConfig::YAML)
 target_compile_definitions(shardproof PRIVATE SHARDPROOF_VERSION="${PROJECT_VERSION}")
 set_target_properties(shardproof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(programs shardproof)
 install(TARGETS shardproof)

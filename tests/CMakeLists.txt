@@ -27,8 +27,15 @@ add_tests(passes ir_passes verify_proof ir_text)
 add_tests(properties verify_proof ir_passes ir_text)
 add_tests(models verify_parity ir_passes ir_text)
 add_subdirectory(cuda)
+if(TARGET nccl_wire)
+  add_subdirectory(nccl)
+endif()
 
 # The system's own Python, which is the one that the numpy and pytest packages serve.
 find_program(SHARDPROOF_PYTHON python3 HINTS /usr/bin REQUIRED)
-add_test(NAME cli COMMAND ${SHARDPROOF_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-set_tests_properties(cli PROPERTIES ENVIRONMENT SHARDPROOF=$<TARGET_FILE:shardproof>)
+set(pytest ${SHARDPROOF_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+add_test(NAME cli COMMAND ${pytest} -k "not test_backends.py and not test_lost_ranks.py")
+add_test(NAME backends COMMAND ${pytest} -rs -k "test_backends.py or test_lost_ranks.py")
+# Its deadlines are real, and its many processes need the cores.
+set_tests_properties(backends PROPERTIES RUN_SERIAL ON)
+set_tests_properties(cli backends PROPERTIES ENVIRONMENT SHARDPROOF=$<TARGET_FILE:shardproof>)

@@ -7,14 +7,17 @@ if(NOT SHARDPROOF_NCCL_HEADERS OR NOT SHARDPROOF_NCCL)
   return()
 endif()
 
-# It does not link NCCL itself, so that the tests can give it a double.
+# Only the program itself links NCCL, so that the tests can give the rest a double.
 add_library(nccl_wire STATIC gpu_sharing.cpp nccl_wire.cpp)
 target_include_directories(nccl_wire SYSTEM PUBLIC ${SHARDPROOF_NCCL_HEADERS}
                                                    ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 target_link_libraries(nccl_wire PUBLIC runtime)
 
-add_backend_program(cuda main.cpp launch_rank nccl_wire cuda_device cuda_runtime ${SHARDPROOF_NCCL})
+add_library(cuda_program OBJECT main.cpp)
+target_link_libraries(cuda_program PUBLIC launch_rank nccl_wire cuda_device cuda_runtime)
 if(MPI_CXX_FOUND)
-  target_link_libraries(shardproof-cuda PRIVATE launch_mpi)
-  target_compile_definitions(shardproof-cuda PRIVATE SHARDPROOF_HAS_MPI)
+  target_link_libraries(cuda_program PUBLIC launch_mpi)
+  target_compile_definitions(cuda_program PRIVATE SHARDPROOF_HAS_MPI)
 endif()
+
+add_backend_program(cuda "" cuda_program ${SHARDPROOF_NCCL})

@@ -1,10 +1,8 @@
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
+from backends import Backend
+from models import PROGRAM, ROOT
 
 
 @pytest.fixture
@@ -14,12 +12,11 @@ def cases():
 
 @pytest.fixture
 def shardproof(tmp_path):
-    """Runs the program in an empty folder, and checks its exit status."""
-    program = Path(os.environ.get("SHARDPROOF", ROOT / "build" / "shardproof")).resolve()
+    """Runs the program in an empty folder, and checks its exit status unless that is None."""
 
     def run(*arguments, status=0):
         done = subprocess.run(
-            [program, *map(str, arguments)],
+            [PROGRAM, *map(str, arguments)],
             cwd=tmp_path,
             capture_output=True,
             encoding="utf-8",
@@ -27,10 +24,17 @@ def shardproof(tmp_path):
             timeout=300,
             check=False,
         )
-        assert done.returncode == status, done.stdout + done.stderr
+        assert status in (None, done.returncode), done.stdout + done.stderr
         return done
 
     return run
+
+
+@pytest.fixture
+def backend(request, tmp_path):
+    made = Backend(request.param, tmp_path)
+    yield made
+    made.close()
 
 
 @pytest.fixture

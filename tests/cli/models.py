@@ -1,10 +1,12 @@
 """Helpers for the tests that train models."""
 
 import json
+import os
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "cases"
+PROGRAM = Path(os.environ.get("SHARDPROOF", ROOT / "build" / "shardproof")).resolve()
 
 
 def case(name):

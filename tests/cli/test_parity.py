@@ -15,9 +15,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from models import PROGRAM, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = Path(os.environ.get("SHARDPROOF", ROOT / "build" / "shardproof")).resolve()
 SEEDS = range(1, 1 + int(os.environ.get("SHARDPROOF_SEEDS", "2")))
 STEPS_PER_SEED = 20 if "SHARDPROOF_SEEDS" in os.environ else 5
 DENSE = ROOT / "cases" / "dense"

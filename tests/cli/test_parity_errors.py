@@ -7,13 +7,11 @@ import resource
 import select
 import signal
 import subprocess
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from models import PROGRAM, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = Path(os.environ.get("SHARDPROOF", ROOT / "build" / "shardproof")).resolve()
 LLAMA = ROOT / "cases" / "dense" / "llama_tp.shard"
 
 MODEL = """import nn, optim

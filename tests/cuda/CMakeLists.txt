@@ -31,9 +31,12 @@ if(SHARDPROOF_HAS_CUDA)
   add_test(NAME cuda_libraries COMMAND cuda_tests "[any-machine]")
 
   # The double's definitions come first, so the linker takes nothing from CUDA's static runtime.
-  add_executable(cuda_calls_tests toolkit_double.cpp on_double_test.cpp)
-  target_link_libraries(cuda_calls_tests PRIVATE device_suite host_gpu cuda_device cuda_runtime)
-  target_link_options(cuda_calls_tests PRIVATE LINKER:--wrap=dlopen)
+  add_library(toolkit_double OBJECT toolkit_double.cpp)
+  target_link_libraries(toolkit_double PUBLIC cuda_device cuda_runtime)
+  target_link_options(toolkit_double INTERFACE LINKER:--wrap=dlopen)
+
+  add_executable(cuda_calls_tests on_double_test.cpp)
+  target_link_libraries(cuda_calls_tests PRIVATE device_suite host_gpu toolkit_double)
   set_target_properties(cuda_calls_tests PROPERTIES ENABLE_EXPORTS ON)
   add_test(NAME cuda_calls COMMAND cuda_calls_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()

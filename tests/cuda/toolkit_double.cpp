@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 
+#include <cstdio>
 #include <cstring>
 #include <functional>
 #include <map>
@@ -65,16 +66,20 @@ void destroy_handle(Handle* handle) {
   --state.handles;
 }
 
-bool is_on_gpu(const void* address) {
-  const auto after = buffer_sizes.upper_bound(const_cast<void*>(address));
-  if (after == buffer_sizes.begin()) return false;
-  const auto [buffer, size] = *std::prev(after);
-  return address < static_cast<std::byte*>(buffer) + size;
-}
-
 }  // namespace
 
 ToolkitDouble& ToolkitDouble::get() { return state; }
+
+bool ToolkitDouble::holds(const void* address, size_t bytes) {
+  const auto after = buffer_sizes.upper_bound(const_cast<void*>(address));
+  if (after == buffer_sizes.begin()) return false;
+  const auto [buffer, size] = *std::prev(after);
+  return static_cast<const std::byte*>(address) + bytes <= static_cast<std::byte*>(buffer) + size;
+}
+
+bool ToolkitDouble::enqueue(void* stream, std::function<void()> work) {
+  return ::enqueue(static_cast<cudaStream_t>(stream), std::move(work)) == cudaSuccess;
+}
 
 cudaError_t shardproof::cuda::run_body(const Body& body, cudaStream_t stream) {
   return enqueue(stream, [body] { gpu.run(body); });
@@ -96,12 +101,19 @@ cudaError_t cudaDriverGetVersion(int* driverVersion) {
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  *count = 1;
+  *count = state.gpus;
   return cudaSuccess;
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return device == 0 ? cudaSuccess : failed(cudaErrorInvalidDevice);
+  if (device < 0 || device >= state.gpus) return failed(cudaErrorInvalidDevice);
+  state.current_gpu = device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char* pciBusId, int len, int device) {
+  std::snprintf(pciBusId, len, "0000:%02x:00.0", device);
+  return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int /*device*/) {
@@ -178,8 +190,8 @@ cudaError_t cudaFreeAsync(void* devPtr, cudaStream_t hStream) {
 
 cudaError_t cudaMemcpyAsync(void* dst, const void* src, size_t count, cudaMemcpyKind kind,
                             cudaStream_t stream) {
-  if (is_on_gpu(dst) != (kind != cudaMemcpyDeviceToHost) ||
-      is_on_gpu(src) != (kind != cudaMemcpyHostToDevice)) {
+  if (ToolkitDouble::holds(dst, count) != (kind != cudaMemcpyDeviceToHost) ||
+      ToolkitDouble::holds(src, count) != (kind != cudaMemcpyHostToDevice)) {
     return failed(cudaErrorInvalidValue);
   }
   if (kind != cudaMemcpyDeviceToDevice) {
