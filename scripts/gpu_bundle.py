@@ -33,20 +33,24 @@ def results_of(program: Path, *arguments: str) -> list[dict[str, Any]]:
 
 
 def list_reshards(program: Path) -> str:
-    """A line of `RANKS FILE NAME` for each reshard that is proved."""
+    """A line of `RANKS STATUS FILE NAME` for each claim, with the simulator's exit status."""
     lines = []
     for claim in results_of(program, "verify", "cases/reshard"):
-        if claim["verdict"] == "proved":
-            [run] = results_of(program, "run", claim["file"], "--name", claim["name"])
-            lines.append(f"{run['ranks']} {claim['file']} {claim['name']}\n")
+        [run] = results_of(program, "run", claim["file"], "--name", claim["name"])
+        status = int(run["verdict"] != "passed")
+        lines.append(f"{run['ranks']} {status} {claim['file']} {claim['name']}\n")
     return "".join(lines)
 
 
 def list_models(program: Path) -> str:
-    """A line of `RANKS FILE` for each file with a train."""
-    results = results_of(program, "parity", "cases", "--steps", "1")
-    ranks = {result["file"]: result["ranks"] for result in results}
-    return "".join(f"{count} {file}\n" for file, count in ranks.items())
+    """The same without a name, for each file with a train."""
+    ranks: dict[str, int] = {}
+    failing = set()
+    for result in results_of(program, "parity", "cases", "--steps", "2"):
+        ranks[result["file"]] = max(result["ranks"], ranks.get(result["file"], 0))
+        if not result["ok"]:
+            failing.add(result["file"])
+    return "".join(f"{count} {int(file in failing)} {file}\n" for file, count in ranks.items())
 
 
 def pack(build: Path, archive: tarfile.TarFile) -> None:

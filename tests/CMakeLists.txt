@@ -34,8 +34,9 @@ endif()
 # The system's own Python, which is the one that the numpy and pytest packages serve.
 find_program(SHARDPROOF_PYTHON python3 HINTS /usr/bin REQUIRED)
 set(pytest ${SHARDPROOF_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-add_test(NAME cli COMMAND ${pytest} -k "not test_backends.py and not test_lost_ranks.py")
-add_test(NAME backends COMMAND ${pytest} -rs -k "test_backends.py or test_lost_ranks.py")
+set(backend_files "test_backends.py or test_gpu_bundle.py or test_lost_ranks.py")
+add_test(NAME cli COMMAND ${pytest} -k "not (${backend_files})")
+add_test(NAME backends COMMAND ${pytest} -rs -k "${backend_files}")
 # Its deadlines are real, and its many processes need the cores.
 set_tests_properties(backends PROPERTIES RUN_SERIAL ON)
 set_tests_properties(cli backends PROPERTIES ENVIRONMENT SHARDPROOF=$<TARGET_FILE:shardproof>)
