@@ -28,14 +28,12 @@ class Choices {
   const Rows& rows() const { return rows_; }
   // The hooks must not outlive this object.
   TopKHook recorder();
-  // `epsilon` is that of the coarser of the two runs.
+  // Once all is recorded. `epsilon` is that of the coarser of the two runs.
   TopKHook replayer(double epsilon);
   // For how many of the baseline's rows a replayer has changed the chosen set, since the last call.
   int64_t take_replayed() { return std::ssize(std::exchange(replayed_, {})); }
 
  private:
-  const Row* nearest(const Row& row, double reach) const;
-
   Rows rows_;
   std::set<const Row*> replayed_;
 };
