@@ -8,8 +8,10 @@ namespace shardproof::passes {
 ValueId ReshardMemo::reshard(Builder& builder, ValueId value, const Placement& from,
                              const Placement& to) {
   if (same_layout(from, to)) return value;
-  Copy source{value, from};
+  Copy source{value, from, from.mesh};
   for (const Copy& copy : copies_[value]) {
+    // The parts of a tensor on sub-meshes are one value, which each mesh reads as its own part.
+    if (copy.from_mesh != from.mesh) continue;
     if (same_layout(copy.placement, to)) return copy.value;
     const bool saves_reduction = !source.placement.partials.empty() &&
                                  copy.placement.partials.empty() && to.partials.empty();
@@ -20,7 +22,7 @@ ValueId ReshardMemo::reshard(Builder& builder, ValueId value, const Placement& f
       is_copy_addend(builder.module(), to) && is_stage_of(builder.module(), from.mesh, to.mesh);
   const ValueId made = (is_stages_part ? from_one_stage : passes::reshard)(builder, source.value,
                                                                            source.placement, to);
-  copies_[value].push_back({made, to});
+  copies_[value].push_back({made, to, from.mesh});
   order_.push_back(value);
   return made;
 }

@@ -20,6 +20,7 @@ class ReshardMemo {
   struct Copy {
     ValueId value;
     Placement placement;
+    size_t from_mesh;
   };
 
   std::unordered_map<ValueId, std::vector<Copy>> copies_;
