@@ -67,12 +67,18 @@ using Entries = std::map<std::string, Item>;
 
 YAML::Node parse_yaml(const SourceFile& source) {
   const std::string_view yaml = without_byte_order_mark(source.text);
+  std::vector<YAML::Node> documents;
   try {
     // With a line end after it, yaml-cpp lets an unclosed quote swallow the rest of the file.
-    return YAML::Load(std::string(yaml.substr(0, yaml.find_last_not_of(" \t\r\n") + 1)));
+    documents = YAML::LoadAll(std::string(yaml.substr(0, yaml.find_last_not_of(" \t\r\n") + 1)));
   } catch (const YAML::Exception& error) {
     refuse_at(source, error.mark, "bad YAML: " + error.msg);
   }
+  for (size_t i = 1; i < documents.size(); ++i) {
+    if (!documents[i].IsNull())
+      refuse_at(source, documents[i].Mark(), "a config is one YAML document, and here is another");
+  }
+  return documents.empty() ? YAML::Node() : documents[0];
 }
 
 Entries entries_of(const SourceFile& source) {
@@ -81,6 +87,8 @@ Entries entries_of(const SourceFile& source) {
   Entries entries;
   for (const auto& entry : root) {
     const Item key{source, entry.first, entry.first.Mark()};
+    if (key.word("a key") == "<<")
+      key.refuse("merge keys are not read; write the keys out, or use base_config");
     // A missing value is marked at whatever follows it.
     const Item value{source, entry.second, entry.second.IsNull() ? key.mark : entry.second.Mark()};
     if (!entries.try_emplace(key.word("a key"), value).second) {

@@ -242,6 +242,21 @@ class Partitioner {
     return reshard(builder_, *binding.id, held, wanted);
   }
 
+  // Once a shared weight's gradient is complete, it is summed before anything is made from it.
+  void settle_copies(const Op& op, Bindings& tensors) {
+    const auto is_addend = [&](const Binding& tensor) {
+      return is_copy_addend(builder_.module(), *tensor.placement);
+    };
+    if (op.kind == OpKind::kAdd && tensors.size() > 1 && std::ranges::all_of(tensors, is_addend))
+      return;
+    for (Binding& tensor : tensors) {
+      if (!is_addend(tensor)) continue;
+      Placement sum = *tensor.placement;
+      sum.partials.clear();
+      tensor = {placed(tensor, sum, false), sum};
+    }
+  }
+
   void lower_local(const Op& op) {
     Bindings tensors;
     for (const ValueId operand : op.operands) {
@@ -255,6 +270,7 @@ class Partitioner {
           });
       return;
     }
+    if (loop_depth_ == 0 && !op.is_backward) settle_copies(op, tensors);
     const std::optional<size_t> mesh = mesh_for(builder_.module(), op, tensors);
     std::vector<Placement> held;
     for (Binding& tensor : tensors) {
@@ -358,7 +374,9 @@ class Partitioner {
         carried.push_back(joins[i].declare(builder_));
         bindings_[body.arguments[i + 1]] = joins[i].enter(builder_, carried[i]);
       }
+      ++loop_depth_;
       yields = walk(body);
+      --loop_depth_;
       return Values{};
     });
     yields.resize(joins.size());
@@ -387,6 +405,7 @@ class Partitioner {
   // Of the plans that the func calls.
   Cloner plan_values_;
   ReshardMemo memo_;
+  int loop_depth_ = 0;
   std::set<const Op*> changes_shapes_;
 };
 

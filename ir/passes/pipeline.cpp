@@ -13,6 +13,7 @@
 #include "ir/ops/op_def.h"
 #include "ir/passes/builder.h"
 #include "ir/passes/guards.h"
+#include "ir/passes/placement.h"
 
 namespace shardproof::passes {
 namespace {
@@ -34,8 +35,40 @@ std::set<size_t> meshes_in(const Op& op) {
   return meshes;
 }
 
-// The meshes of the body that hold no other. The last stage is the first to go backward; without a
-// backward pass they stay in order of declaration.
+void for_each_input(const Op& op, const std::function<void(ValueId)>& visit) {
+  for_op_and_below(op, [&](const Op& each) {
+    std::ranges::for_each(each.operands, visit);
+    for_each_read(each, visit);
+    for (const Region& region : each.regions) std::ranges::for_each(region.yields, visit);
+  });
+}
+
+// The longest run of stages through whose layers an activation flows. Labels and auxiliary losses
+// also travel, in any direction, but meet no matmul or lookup on the way.
+std::vector<size_t> forward_path(const Region& body, const std::vector<size_t>& stages) {
+  std::unordered_map<ValueId, std::vector<size_t>> paths;
+  std::vector<size_t> longest;
+  for (const Op& op : body.ops) {
+    if (op.is_backward) continue;
+    bool is_layer = false;
+    for_op_and_below(op, [&](const Op& each) {
+      is_layer |= each.kind == OpKind::kEinsum || each.kind == OpKind::kGather;
+    });
+    const auto stage = std::ranges::find_first_of(stages, meshes_in(op));
+    std::vector<size_t> path;
+    for_each_input(op, [&](ValueId value) {
+      std::vector<size_t> own = paths[value];
+      if (is_layer && stage != stages.end() && !contains(own, *stage)) own.push_back(*stage);
+      if (own.size() > path.size()) path = std::move(own);
+    });
+    for (const ValueId result : op.results) paths[result] = path;
+    if (path.size() > longest.size()) longest = std::move(path);
+  }
+  return longest;
+}
+
+// The meshes of the body that hold no other, in the order of the forward path. One that is not on
+// it is the later, the sooner it goes backward.
 std::vector<size_t> stages_of(const Module& module, const Region& body) {
   std::set<size_t> all;
   for (const Op& op : body.ops) all.merge(meshes_in(op));
@@ -50,6 +83,11 @@ std::vector<size_t> stages_of(const Module& module, const Region& body) {
     return std::ranges::find_if(
         body.ops, [&](const Op& op) { return op.is_backward && meshes_in(op).contains(stage); });
   });
+  const std::vector<size_t> path = forward_path(body, stages);
+  auto next = path.begin();
+  for (size_t& stage : stages) {
+    if (contains(path, stage)) stage = *next++;
+  }
   return stages;
 }
 
@@ -99,14 +137,9 @@ class Scheduler {
 
   int64_t ready_slot(const Op& op) const {
     int64_t slot = 0;
-    const auto wait_for = [&](ValueId value) {
+    for_each_input(op, [&](ValueId value) {
       if (const auto found = made_in_.find(value); found != made_in_.end())
         slot = std::max(slot, found->second);
-    };
-    for_op_and_below(op, [&](const Op& each) {
-      std::ranges::for_each(each.operands, wait_for);
-      for_each_read(each, wait_for);
-      for (const Region& region : each.regions) std::ranges::for_each(region.yields, wait_for);
     });
     return slot;
   }

@@ -108,7 +108,8 @@ std::string ExprPrinter::axis(size_t mesh, size_t axis) const {
   const std::string& name = owner.axes().at(axis).name;
   const bool is_shared = std::ranges::any_of(
       module_.meshes, [&](const Mesh& other) { return &other != &owner && other.find_axis(name); });
-  return is_shared ? owner.name() + "." + name : name;
+  // The mesh of a shared weight lends its axes no bare name.
+  return is_shared || module_.shared_meshes.contains(mesh) ? owner.name() + "." + name : name;
 }
 
 std::string ExprPrinter::axes(const MeshAxes& axes) const {

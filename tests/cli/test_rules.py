@@ -171,6 +171,8 @@ def test_base_config(partition, write):
         ("a: " + "[" * 5000, [], "bad YAML"),
         (RULES + 'a: "open\nmesh_axes: [x]\n', [], "c.yml:3:15: bad YAML"),
         ("", [], "c.yml:1:1: expected lines"),
+        (RULES + "a: &p {b: 2}\n<<: *p\n", [], "c.yml:3:1: merge keys are not read"),
+        (RULES + "---\nb: 2\n", [], "c.yml:3:1: a config is one YAML document"),
         ("steps: 3\n", [], "c.yml:1:1: the file has neither"),
         (RULES + RULES, [], "c.yml:2:1: the key 'logical_axis_rules' is there twice"),
         ("logical_axis_rules:\nb: 1\n", [], "c.yml:1:1: expected a list of rules"),
