@@ -140,7 +140,13 @@ class RunCommand final : public Command {
     const std::unique_ptr<launch::Job> job = start_job(result, source);
     dense.repeat_on(*job);
     result.backend_seconds = job->seconds();
-    if (!result.finding) result.finding = dense.judge_by_tolerance();
+    if (!result.finding) {
+      result.finding = dense.judge_by_tolerance();
+      if (result.finding) {
+        result.finding->fault.message.insert(
+            0, fmt::format("on {} but not in the simulator: ", result.backend->name));
+      }
+    }
     result.summary += ", and every message as in the simulator";
   }
 

@@ -68,9 +68,11 @@ std::vector<Done> Crew::ask(const std::function<Order(int process)>& order_for) 
     {
       const std::scoped_lock lock(mutex_);
       if (trouble_) throw InputError({*trouble_});
-      progress_due_ = Deadline::after(std::holds_alternative<Open>(order)
-                                          ? std::max(settings_.patience, kLeastSecondsToStart)
-                                          : settings_.patience);
+      is_running_ = !std::holds_alternative<Open>(order);
+      // A rank that runs apart first makes its inputs.
+      const bool starts = !std::holds_alternative<Run>(order);
+      progress_due_ =
+          Deadline::after(std::max(settings_.patience, starts ? kLeastSecondsToStart : 0));
     }
     send(process, order);
   }
@@ -124,13 +126,16 @@ void Crew::hear(int process, Reply reply) {
   Sighting& sighting = roll_[process];
   sighting.heard_at = Deadline::Clock::now();
   const Beat* beat = std::get_if<Beat>(&reply);
-  if (progress_due_ && (beat == nullptr || beat->ops != sighting.beat.ops) &&
-      progress_due_->seconds_left() < settings_.patience)
-    progress_due_ = Deadline::after(settings_.patience);
-  if (beat != nullptr) {
-    sighting.beat = *beat;
-    return;
+  const bool has_moved = beat == nullptr || beat->ops != sighting.beat.ops;
+  if (beat != nullptr) sighting.beat = *beat;
+  if (progress_due_ && has_moved) {
+    const bool have_all_begun = is_running_ && std::ranges::all_of(roll_, [](const Sighting& each) {
+                                  return each.reply || each.beat.ops > 0;
+                                });
+    if (have_all_begun || progress_due_->seconds_left() < settings_.patience)
+      progress_due_ = Deadline::after(settings_.patience);
   }
+  if (beat != nullptr) return;
   sighting.reply = std::move(reply);
   changed_.notify_all();
 }

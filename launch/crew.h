@@ -68,6 +68,8 @@ class Crew {
   std::vector<Socket*> routes_;
   // Empty unless a reply is owed.
   std::optional<Deadline> progress_due_;
+  // Whether the latest order runs a plan.
+  bool is_running_ = false;
   std::optional<Diagnostic> trouble_;
   // When the latest silence that has been noted began.
   Deadline::Clock::time_point noted_silence_;

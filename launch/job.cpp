@@ -15,14 +15,13 @@ std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
 }
 
-std::vector<runtime::SplitRound> rehearse(const Module& module, const Function& plan,
-                                          const Sizes& sizes) {
+runtime::GroupCollector rehearse(const Module& module, const Function& plan, const Sizes& sizes) {
   runtime::GroupCollector groups(module);
   sim::ShapeDevice shapes;
   const Deadline never;
   const auto observe = [&](int64_t rank, const Call& call) { groups.observe(rank, call); };
   sim::execute({module, sizes, shapes, never, observe}, plan, shapes.loader(plan));
-  return groups.rounds();
+  return groups;
 }
 
 void show_watched(const Function& plan, const std::vector<Done>& replies,
@@ -46,7 +45,8 @@ Job::Job(const Launcher& launcher, const PlanSource& source, const Module& modul
       sizes_(std::move(sizes)),
       ranks_(ranks_of(module, plan)),
       is_one_process_(launcher.choice().is_one_process) {
-  Open open{source, sizes_, fingerprint(module, plan), {}, rehearse(module, plan, sizes_)};
+  const runtime::GroupCollector groups = rehearse(module, plan, sizes_);
+  Open open{source, sizes_, fingerprint(module, plan), {}, groups.rounds(), groups.contacts()};
   crew_ = launcher.crew_for(std::ssize(ranks_));
   open.token = crew_->hellos()[0].token;
   std::vector<std::string> names;
@@ -82,10 +82,16 @@ std::string Job::description() const {
   }
   const std::string spread =
       machines.size() > 1 ? " across " + counted(machines.size(), "machine") : "";
+  // As `nccl_environment` has it, idle processes count.
+  std::set<std::pair<std::string, std::string>> seats;
+  for (const Hello& hello : hellos) seats.emplace(hello.machine, hello.gpu_id);
+  const std::string route = seats.size() < hellos.size() && gpus.size() == ranks_.size()
+                                ? ", through sockets, as idle processes share GPUs"
+                                : "";
   if (gpu.empty()) return counted(ranks_.size(), "MPI process") + spread;
   return fmt::format("{} {} {} ({}){}", counted(ranks_.size(), "NCCL rank"),
                      gpus.size() < ranks_.size() ? "sharing" : "with", counted(gpus.size(), "GPU"),
-                     gpu, spread);
+                     gpu, spread + route);
 }
 
 std::vector<Done> Job::ask(const std::function<Order(int process)>& order_for) {

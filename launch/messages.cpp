@@ -3,6 +3,7 @@
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/map.hpp>
 #include <cereal/types/optional.hpp>
+#include <cereal/types/set.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/utility.hpp>
 #include <cereal/types/variant.hpp>
@@ -58,7 +59,7 @@ SHARDPROOF_SERIALIZE(sim::Choices::Row, scores, chosen)
 SHARDPROOF_SERIALIZE(sim::Exchange, given, received)
 SHARDPROOF_SERIALIZE(sim::InputRecipe, seed, peak)
 SHARDPROOF_SERIALIZE(launch::PlanSource, file, settings, floats, axes, name, fixes_sizes)
-SHARDPROOF_SERIALIZE(launch::Open, source, sizes, fingerprint, ranks, rounds, token)
+SHARDPROOF_SERIALIZE(launch::Open, source, sizes, fingerprint, ranks, rounds, contacts, token)
 SHARDPROOF_SERIALIZE(launch::Run, arguments, choices, epsilon, watches, records)
 SHARDPROOF_SERIALIZE(launch::RunApart, recipe, input_flags, output_folder)
 SHARDPROOF_SERIALIZE(launch::Hello, machine, gpu_name, gpu_id, token)

@@ -27,6 +27,7 @@ struct Open {
   // Those that this process runs.
   std::vector<int64_t> ranks;
   std::vector<runtime::SplitRound> rounds;
+  runtime::Contacts contacts;
   // From the Hello of process 0.
   std::string token;
 };

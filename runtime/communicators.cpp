@@ -11,6 +11,10 @@ void GroupCollector::observe(int64_t rank, const Call& call) {
                                   kind == OpKind::kReduceScatter || kind == OpKind::kBroadcast;
   if (needs_communicator && call.group.size > 1)
     groups_.insert(table_.members(call.group, rank).ranks);
+  for (const Term& destination : call.destinations) {
+    const int64_t peer = destination.number();
+    if (peer != rank) contacts_.emplace(std::min(rank, peer), std::max(rank, peer));
+  }
 }
 
 std::vector<SplitRound> GroupCollector::rounds() const {
@@ -46,6 +50,24 @@ Communicators make_communicators(Wire& wire, const std::vector<SplitRound>& roun
       made[round[membership->group]] = *communicator;
   }
   return made;
+}
+
+void make_contacts(Wire& wire, BufferDevice& device, const Contacts& contacts,
+                   const std::vector<int64_t>& ranks, int64_t rank) {
+  std::vector<Tensor> buffers;
+  const auto parcel_for = [&](int64_t peer) {
+    const Tensor& buffer = buffers.emplace_back(device.upload(HostTensor(DType::kI32, {1})));
+    return Parcel{static_cast<int>(std::ranges::lower_bound(ranks, peer) - ranks.begin()),
+                  {device.address(buffer), 1, DType::kI32}};
+  };
+  std::vector<Parcel> sends;
+  std::vector<Parcel> receives;
+  for (const auto& [lower, higher] : contacts) {
+    if (lower != rank && higher != rank) continue;
+    sends.push_back(parcel_for(lower + higher - rank));
+    receives.push_back(parcel_for(lower + higher - rank));
+  }
+  wire.exchange(sends, receives);
 }
 
 }  // namespace shardproof::runtime

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/groups.h"
+#include "runtime/buffer_device.h"
 #include "runtime/wire.h"
 
 namespace shardproof::runtime {
@@ -17,6 +18,9 @@ using Members = std::vector<int64_t>;
 using SplitRound = std::vector<Members>;
 using Communicators = std::map<Members, size_t>;
 
+// Pairs of ranks between which a plan sends, the lower first.
+using Contacts = std::set<std::pair<int64_t, int64_t>>;
+
 // Collects the groups of a plan from a rehearsal, so that all ranks can make them in one order.
 class GroupCollector {
  public:
@@ -24,14 +28,21 @@ class GroupCollector {
 
   void observe(int64_t rank, const Call& call);
   std::vector<SplitRound> rounds() const;
+  const Contacts& contacts() const { return contacts_; }
 
  private:
   GroupTable table_;
   std::set<Members> groups_;
+  Contacts contacts_;
 };
 
 // Every process of the job calls this, with no rank if the plan leaves it idle.
 Communicators make_communicators(Wire& wire, const std::vector<SplitRound>& rounds,
                                  std::optional<int64_t> rank);
+
+// NCCL connects two ranks at their first message, and fails if they have grouped that differently.
+// So each rank greets all its peers in one group. Process i runs `ranks[i]`, and these ascend.
+void make_contacts(Wire& wire, BufferDevice& device, const Contacts& contacts,
+                   const std::vector<int64_t>& ranks, int64_t rank);
 
 }  // namespace shardproof::runtime

@@ -28,9 +28,14 @@ bool reduces_floats(const Step& step) {
           step.collective->op->kind == OpKind::kReduceScatter);
 }
 
-Tensor magnitudes_of(const Tensor& tensor) {
+// Reduced, these bound every partial result. A product may leave the range in either direction, so
+// a small factor counts as its inverse.
+Tensor magnitudes_of(const Tensor& tensor, ReduceOp op) {
   std::vector<double> numbers = runtime::as_doubles(host_of(tensor));
-  for (double& number : numbers) number = std::abs(number);
+  for (double& number : numbers) {
+    number = std::abs(number);
+    if (op == ReduceOp::kProd) number = number == 0 ? 1 : std::max(number, 1 / number);
+  }
   HostTensor made(DType::kF64, host_of(tensor).extents());
   made.write(0, std::span<const double>(numbers));
   return on_cpu(std::move(made));
@@ -42,12 +47,14 @@ bool is_within_rounding(const Call& call, double wanted, double actual, double b
   if (call.reduce == ReduceOp::kMax || call.reduce == ReduceOp::kMin) return false;
   const DType dtype = call.result.dtype;
   const auto members = static_cast<double>(call.group.size);
+  const double least_normal = std::ldexp(1, 1 - max_exponent(dtype));
+  const double steps = members * epsilon_of(dtype);
+  if (call.reduce == ReduceOp::kProd)
+    return !(bound * least_normal < 1) || std::abs(wanted - actual) <= steps * std::abs(wanted);
   // An average is a sum first.
   const double largest = call.reduce == ReduceOp::kAvg ? bound * members : bound;
   const bool may_overflow = !(largest < std::ldexp(1, max_exponent(dtype)));
-  const double least_normal = std::ldexp(1, 1 - max_exponent(dtype));
-  return may_overflow ||
-         std::abs(wanted - actual) <= members * epsilon_of(dtype) * std::max(bound, least_normal);
+  return may_overflow || std::abs(wanted - actual) <= steps * std::max(bound, least_normal);
 }
 
 // Drives two simulated transports in step: one on the recorded tensors, and one on magnitudes.
@@ -64,7 +71,8 @@ class Auditor final : public runtime::Transport {
     for_each_given(posted.values,
                    [&](Tensor& given) { given = posted.exchange->given.at(next++); });
     posted.bounds = posted.values;
-    if (reduces_floats(step)) posted.bounds.operand = magnitudes_of(posted.values.operand);
+    if (reduces_floats(step))
+      posted.bounds.operand = magnitudes_of(posted.values.operand, step.collective->reduce);
     values_.post(rank, posted.values);
     bounds_.post(rank, posted.bounds);
   }

@@ -187,6 +187,11 @@ Finding DenseRun::in_numbers(const Difference& difference) const {
                              element.rank, finding.actual, fmt::join(element.index, ", "),
                              element.result, finding.wanted),
       .rank = element.rank};
+  const bool has_floats = std::ranges::any_of(plan_.argument_types, is_float, &TensorType::dtype);
+  if (has_model_ops_ && has_floats && !is_float(plan_.result_types[element.result].dtype)) {
+    finding.fault.message +=
+        "; if a near-tie of floats decides it, rounding may be the cause, so try f64";
+  }
   return finding;
 }
 

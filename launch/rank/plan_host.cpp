@@ -1,5 +1,7 @@
 #include "launch/rank/plan_host.h"
 
+#include <fmt/core.h>
+
 #include <filesystem>
 #include <memory>
 
@@ -47,6 +49,9 @@ PlanHost::PlanHost(Open order, Hardware& hardware, int processes, Position& posi
   wire_ = &hardware.wire(open_.token);
   communicators_ = runtime::make_communicators(
       *wire_, open_.rounds, open_.ranks.empty() ? std::nullopt : std::optional(open_.ranks[0]));
+  if (open_.ranks.empty()) return;
+  runtime::make_contacts(*wire_, hardware.device(), open_.contacts,
+                         ranks_of(loaded_.module, loaded_.plan), open_.ranks[0]);
 }
 
 Tensor PlanHost::to_host(const Tensor& tensor) {
@@ -102,6 +107,10 @@ Done PlanHost::run(const Run& order) {
 
 Done PlanHost::run(const RunApart& order) {
   const Function& plan = loaded_.plan;
+  std::error_code error;
+  if (!order.output_folder.empty()) std::filesystem::create_directories(order.output_folder, error);
+  if (error)
+    throw InputError(fmt::format("cannot make {}: {}", order.output_folder, error.message()));
   Sizes sizes = open_.sizes;
   const sim::GivenInputs given = sim::read_input_files(
       loaded_.module, *loaded_.module.find(open_.source.name), order.input_flags, sizes);
@@ -115,7 +124,6 @@ Done PlanHost::run(const RunApart& order) {
       },
       {}, done);
   if (order.output_folder.empty()) return {.seconds = done.seconds};
-  std::filesystem::create_directories(order.output_folder);
   for (const auto& [rank, returned] : done.outcome) {
     for (size_t i = 0; i < returned.results.size(); ++i) {
       if (!loaded_.module.meshes[plan.result_types[i].mesh].position_of(rank)) continue;

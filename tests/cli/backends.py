@@ -57,8 +57,8 @@ class Backend:
     def run(self, *arguments, status=0, **options):
         process = self.start(*arguments, **options)
         out, errors = process.communicate(timeout=300)
-        assert process.returncode == status, out + errors
-        return subprocess.CompletedProcess(arguments, status, out, errors)
+        assert status in (None, process.returncode), out + errors
+        return subprocess.CompletedProcess(arguments, process.returncode, out, errors)
 
     def processes(self):
         """The command line and the environment, by id, of each live process that a run began."""

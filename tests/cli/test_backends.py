@@ -83,6 +83,32 @@ def test_training_matches_three_ways(backend, model):
     ]
 
 
+@on_each_backend
+def test_a_product_may_underflow_in_one_order_only(backend, write, tmp_path):
+    text = """mesh m = [x=4]
+    plan product(a: f16[2] partial(prod: x)) -> f16[2] {
+      return all_reduce(a, op=prod, over=x)
+    }"""
+    np.save(tmp_path / "a.npy", np.array([[1e-4, 200]] * 2 + [[200, 1e-4]] * 2, "f2"))
+    done = backend.run("run", write("a.shard", text), "--input", "a=a.npy", status=None)
+    assert "all_reduce gave" not in done.stdout and done.returncode < 2
+
+
+@on_doubles
+def test_a_near_tie_that_rounding_turns_is_blamed_on_the_backend(backend, write):
+    text = """mesh m = [x=4]
+    func above(a: bf16[2000] partial(sum: x)) -> bool[2000] { return greater(a, 1) }"""
+    done = backend.run("run", write("a.shard", text), status=1)
+    assert re.search("on cuda but not in the simulator: .* rounding may be the cause", done.stdout)
+
+
+@on_mpi
+def test_an_output_folder_that_cannot_be_made_is_refused(backend, write):
+    flags = ["--no-compare", "--output", "a.shard/out"]
+    done = backend.run("run", write("a.shard", SUMS), *flags, status=2)
+    assert "cannot make a.shard/out" in done.stderr
+
+
 @on_mpi
 def test_all_strategies_together_on_32_processes(backend):
     done = backend.run("parity", case("combined/moe_transformer"), "--steps", "1")

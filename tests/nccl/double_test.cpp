@@ -10,6 +10,7 @@
 #include "cuda_backend/cuda_device.h"
 #include "cuda_backend/nccl/gpu_sharing.h"
 #include "cuda_backend/nccl/nccl_wire.h"
+#include "runtime/communicators.h"
 #include "tests/nccl/nccl_double.h"
 #include "tests/support/catch.h"
 
@@ -111,11 +112,19 @@ TEST_CASE("calls must come in one order, even on two communicators") {
 
 TEST_CASE("a send waits for its receive, unless they are in one group") {
   check_refusal("deadlock", [](Rank& rank) {
+    runtime::make_contacts(*rank.wire, rank.device, {{0, 1}}, {0, 1}, rank.own);
     rank.wire->exchange({{1 - rank.own, rank.buffer(3)}}, {});
     rank.wire->exchange({}, {{1 - rank.own, rank.buffer(3)}});
   });
   check_refusal("a send to oneself needs its receive",
                 [](Rank& rank) { rank.wire->exchange({{rank.own, rank.buffer(3)}}, {}); });
+}
+
+TEST_CASE("two ranks must group their first messages alike") {
+  check_refusal("meets connecting 0 to 1 and 1 to 0", [](Rank& rank) {
+    const runtime::Parcel parcel{1 - rank.own, rank.buffer(3)};
+    rank.wire->exchange(std::vector(1 - rank.own, parcel), {parcel});
+  });
 }
 
 TEST_CASE("a buffer must be the GPU's, and large enough") {

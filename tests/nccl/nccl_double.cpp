@@ -25,6 +25,8 @@ struct ncclComm {
   std::vector<int> members;
   int rank = 0;
   int splits = 0;
+  // From and to a rank.
+  std::set<std::pair<int, int>> connections;
   ncclResult_t error = ncclSuccess;
 };
 // NOLINTEND(readability-identifier-naming)
@@ -207,6 +209,25 @@ ncclResult_t run(ncclComm_t communicator, cudaStream_t stream, const Collective&
   });
 }
 
+// This blocks the host, and both ends must bring the same new directions to it.
+void connect(const Group& closed) {
+  ncclComm_t communicator = closed.communicator;
+  const int own = communicator->rank;
+  std::map<int, std::set<std::string>> directions;
+  const auto need = [&](int peer, int from, int to) {
+    if (peer != own && communicator->connections.emplace(from, to).second)
+      directions[peer].insert(fmt::format("{} to {}", from, to));
+  };
+  for (const Transfer& send : closed.sends) need(send.peer, own, send.peer);
+  for (const Transfer& each : closed.receives) need(each.peer, each.peer, own);
+  const auto subject = [&](int peer) {
+    return fmt::format("connecting {}", fmt::join(directions[peer], " and "));
+  };
+  for (const auto& [peer, unused] : directions)
+    communicator->box->send(communicator->members[peer], {subject(peer), ""});
+  for (const auto& [peer, unused] : directions) receive(communicator, peer, subject(peer));
+}
+
 void launch_group() {
   const Group closed = std::exchange(group, {});
   ncclComm_t communicator = closed.communicator;
@@ -216,6 +237,7 @@ void launch_group() {
   };
   require(with_self(closed.sends) == with_self(closed.receives), ncclInvalidUsage,
           "a send to oneself needs its receive in the same group");
+  connect(closed);
   enqueue(communicator, closed.stream, [=] {
     for (const Transfer& send : closed.sends) {
       communicator->box->send(communicator->members[send.peer],
