@@ -21,7 +21,8 @@ Flag BackendFlags::timeout() {
 
 std::unique_ptr<launch::Launcher> BackendFlags::launch() const {
   constexpr double kLongest = 1e6;
-  if (!(choice_.patience >= 1 && choice_.patience <= kLongest))
+  const bool is_in_range = choice_.patience >= 1 && choice_.patience <= kLongest;
+  if (!is_in_range)
     throw InputError(fmt::format("--timeout must be from 1 to {:.0f} seconds", kLongest));
   if (choice_.name == "mpi" || choice_.name == "cuda")
     return std::make_unique<launch::Launcher>(choice_);

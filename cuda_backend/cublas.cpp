@@ -27,9 +27,11 @@ void* find_symbol(void* library, const std::string& name) {
 }
 
 // Each function has the type that the header declares for its name.
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is being declared
 #define SHARDPROOF_IMPORT(member, function) \
   decltype(&(function)) member =            \
       reinterpret_cast<decltype(&(function))>(find_symbol(library, #function))
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Functions {
   void* library = open_cublas();

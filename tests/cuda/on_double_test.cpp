@@ -1,11 +1,15 @@
 // Puts the suite on the real CudaDevice over a double of the toolkit, and makes that fail.
-#include <sanitizer/lsan_interface.h>
-
 #include "cuda_backend/cuda_device.h"
 #include "runtime/kernels.h"
 #include "tests/cuda/subject.h"
 #include "tests/cuda/toolkit_double.h"
 #include "tests/support/catch.h"
+
+// Declared here, as clang-tidy lacks the compiler's header for them.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" void __lsan_disable();
+extern "C" void __lsan_enable();
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace shardproof::testing {
 
@@ -81,7 +85,7 @@ TEST_CASE_METHOD(Toolkit, "memory runs out only after the pool has given back wh
 
 TEST_CASE_METHOD(Toolkit, "a hung GPU ends every wait, and the device's destructor too") {
   // The device leaves its handles to the end of the process.
-  const __lsan::ScopedDisabler allow_leaks;
+  __lsan_disable();
   {
     cuda::CudaDevice device(0, std::chrono::milliseconds(200));
     const Tensor product = product_of_zeros(device);
@@ -91,6 +95,7 @@ TEST_CASE_METHOD(Toolkit, "a hung GPU ends every wait, and the device's destruct
     CHECK_THROWS_AS(device.download(product), cuda::GpuTimedOut);
     CHECK_THROWS_AS(device.upload(runtime::HostTensor(product->type)), cuda::GpuTimedOut);
   }
+  __lsan_enable();
   CHECK(now.blocking_calls == 0);
 }
 

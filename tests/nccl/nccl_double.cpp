@@ -8,6 +8,7 @@
 #include <cstring>
 #include <functional>
 #include <set>
+#include <stdexcept>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -40,9 +41,11 @@ using shardproof::testing::Letter;
 using shardproof::testing::NcclDouble;
 using shardproof::testing::ToolkitDouble;
 
-struct Refusal {
+struct Refusal : std::runtime_error {
+  Refusal(ncclResult_t code, const std::string& reason)
+      : std::runtime_error(reason), status(code) {}
+
   ncclResult_t status;
-  std::string reason;
 };
 
 // To or from a rank.
@@ -66,7 +69,7 @@ Group group;
 std::string last_error;
 
 void require(bool holds, ncclResult_t status, const std::string& reason) {
-  if (!holds) throw Refusal{status, reason};
+  if (!holds) throw Refusal(status, reason);
 }
 
 ncclResult_t attempt(const std::function<void()>& work) {
@@ -74,7 +77,7 @@ ncclResult_t attempt(const std::function<void()>& work) {
     work();
     return ncclSuccess;
   } catch (const Refusal& refusal) {
-    last_error = refusal.reason;
+    last_error = refusal.what();
     return refusal.status;
   }
 }
