@@ -5,6 +5,8 @@ TOOLS = build/tools/bin
 CORES = $(shell getconf _NPROCESSORS_ONLN)
 PLANS ?= cases/reshard
 
+MAKEFLAGS += --no-print-directory
+
 .PHONY: build demo test test-long gpu-bundle gpu-test bench lint format
 
 build:

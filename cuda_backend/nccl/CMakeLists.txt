@@ -20,4 +20,4 @@ if(MPI_CXX_FOUND)
   target_compile_definitions(cuda_program PRIVATE SHARDPROOF_HAS_MPI)
 endif()
 
-add_backend_program(cuda "" cuda_program ${SHARDPROOF_NCCL})
+add_backend_program(cuda "" cuda_program nccl_wire ${SHARDPROOF_NCCL})
