@@ -230,7 +230,7 @@ CAPACITY = ("moe/capacity", "moe")
     [
         (RING, "return 1 / sqrt", "return 2 / sqrt", "the result of ring_attention"),
         (RING, "dim(k, 1)) <=", "dim(k, 1)) >=", "the result of ring_attention"),
-        (RING, "exp(before - after)", "exp(before - top)", "the result of ring_attention"),
+        (RING, "before / after", "before", "the result of ring_attention"),
         (RING, "permute(d_k, shift=1", "permute(d_k, shift=0", "gradient of k in ring_attention"),
         (DROPLESS, "order / k", "order / (k + 1)", "the result of experts"),
         (DROPLESS, "coord(group) * own", "coord(group)", "the result of experts"),
