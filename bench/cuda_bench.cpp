@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "cuda_backend/cuda_device.h"
+#include "runtime/blocks.h"
 #include "runtime/kernels.h"
 
 namespace shardproof {
@@ -53,15 +54,11 @@ std::vector<Tensor> cut(CudaDevice& device, const Tensor& matrix, int64_t surplu
   return pieces;
 }
 
-// Views the tensor as `shape`, and swaps its first two dims.
-void transpose(CudaDevice& device, const Tensor& tensor, const Shape& shape) {
-  runtime::Kernel kernel{.kind = runtime::KernelKind::kTranspose,
-                         .result = {tensor->type.dtype, shape},
-                         .operands = {runtime::reshape(device, tensor, shape)},
-                         .perm = consecutive(shape.size())};
-  std::swap(kernel.perm[0], kernel.perm[1]);
-  std::swap(kernel.result.shape[0], kernel.result.shape[1]);
-  device.launch(std::move(kernel));
+void transpose(CudaDevice& device, const Tensor& matrix) {
+  device.launch({.kind = runtime::KernelKind::kTranspose,
+                 .result = {matrix->type.dtype, {matrix->extent(1), matrix->extent(0)}},
+                 .operands = {matrix},
+                 .perm = {1, 0}});
 }
 
 double driver_copy_seconds(CudaDevice& device) {
@@ -84,16 +81,17 @@ bool meets_target(CudaDevice& device) {
       all_meet = all_meet && ratio >= kTarget;
     };
     const Tensor matrix = matrix_of(device, dtype);
-    const int64_t share = matrix->extent(1) / kMembers;
+    const Tensor blocks =
+        runtime::reshape(device, matrix, runtime::packed_type(matrix->type, 1, kMembers).shape);
     const std::vector<Tensor> even = cut(device, matrix, 0);
     const std::vector<Tensor> uneven = cut(device, matrix, 1);
     report("pack by slices", [&] { cut(device, matrix, 0); });
     report("unpack by concat", [&] { runtime::concat(device, even, 1); });
-    report("pack by transpose", [&] { transpose(device, matrix, {kRows, kMembers, share}); });
-    report("unpack by transpose", [&] { transpose(device, matrix, {kMembers, kRows, share}); });
+    report("pack by transpose", [&] { runtime::packed(device, matrix, 1, kMembers); });
+    report("unpack by transpose", [&] { runtime::unpacked(device, blocks, matrix->type); });
     report("pack odd-sized slices", [&] { cut(device, matrix, 1); });
     report("unpack odd-sized slices", [&] { runtime::concat(device, uneven, 1); });
-    report("transpose a matrix", [&] { transpose(device, matrix, matrix->type.shape); });
+    report("transpose a matrix", [&] { transpose(device, matrix); });
   }
   return all_meet;
 }

@@ -176,9 +176,7 @@ class RunCommand final : public Command {
   }
 
   void write_results(RunResult& result, sim::DenseRun& dense) const {
-    std::error_code error;
-    std::filesystem::create_directories(output_, error);
-    if (error) throw InputError(fmt::format("cannot make {}: {}", output_, error.message()));
+    launch::make_output_folder(output_);
     const auto write = [&](const std::string& path, const sim::HostTensor& tensor) {
       runtime::write_npy(result.written.emplace_back(path), tensor);
     };

@@ -5,15 +5,14 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/text/errors.h"
 #include "sim/execute.h"
 #include "sim/shape_device.h"
 
 namespace shardproof::launch {
 namespace {
 
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
-}
+using text::counted;
 
 runtime::GroupCollector rehearse(const Module& module, const Function& plan, const Sizes& sizes) {
   runtime::GroupCollector groups(module);
@@ -82,13 +81,14 @@ std::string Job::description() const {
   }
   const std::string spread =
       machines.size() > 1 ? " across " + counted(machines.size(), "machine") : "";
+  if (gpu.empty())
+    return fmt::format("{} MPI process{}{}", ranks_.size(), ranks_.size() == 1 ? "" : "es", spread);
   // As `nccl_environment` has it, idle processes count.
   std::set<std::pair<std::string, std::string>> seats;
   for (const Hello& hello : hellos) seats.emplace(hello.machine, hello.gpu_id);
   const std::string route = seats.size() < hellos.size() && gpus.size() == ranks_.size()
                                 ? ", through sockets, as idle processes share GPUs"
                                 : "";
-  if (gpu.empty()) return counted(ranks_.size(), "MPI process") + spread;
   return fmt::format("{} {} {} ({}){}", counted(ranks_.size(), "NCCL rank"),
                      gpus.size() < ranks_.size() ? "sharing" : "with", counted(gpus.size(), "GPU"),
                      gpu, spread + route);

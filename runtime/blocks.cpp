@@ -21,12 +21,7 @@ Tensor swap_outer_dims(Device& device, const Tensor& tensor) {
 
 }  // namespace
 
-int64_t count_of(const LocalType& type) {
-  for (const Term extent : type.shape) {
-    if (extent == Term(0)) return 0;
-  }
-  return rows_before(type, type.shape.size());
-}
+int64_t count_of(const LocalType& type) { return element_count(type.shape).number(); }
 
 Tensor packed(Device& device, const Tensor& whole, size_t dim, int64_t members) {
   const int64_t rows = rows_before(whole->type, dim);

@@ -35,6 +35,10 @@ std::vector<SplitRound> GroupCollector::rounds() const {
   return rounds;
 }
 
+int process_of(const std::vector<int64_t>& ranks, int64_t rank) {
+  return static_cast<int>(std::ranges::lower_bound(ranks, rank) - ranks.begin());
+}
+
 Communicators make_communicators(Wire& wire, const std::vector<SplitRound>& rounds,
                                  std::optional<int64_t> rank) {
   wire.free_communicators();
@@ -57,8 +61,7 @@ void make_contacts(Wire& wire, BufferDevice& device, const Contacts& contacts,
   std::vector<Tensor> buffers;
   const auto parcel_for = [&](int64_t peer) {
     const Tensor& buffer = buffers.emplace_back(device.upload(HostTensor(DType::kI32, {1})));
-    return Parcel{static_cast<int>(std::ranges::lower_bound(ranks, peer) - ranks.begin()),
-                  {device.address(buffer), 1, DType::kI32}};
+    return Parcel{process_of(ranks, peer), {device.address(buffer), 1, DType::kI32}};
   };
   std::vector<Parcel> sends;
   std::vector<Parcel> receives;

@@ -36,12 +36,15 @@ class GroupCollector {
   Contacts contacts_;
 };
 
+// Process i runs `ranks[i]`, and these ascend.
+int process_of(const std::vector<int64_t>& ranks, int64_t rank);
+
 // Every process of the job calls this, with no rank if the plan leaves it idle.
 Communicators make_communicators(Wire& wire, const std::vector<SplitRound>& rounds,
                                  std::optional<int64_t> rank);
 
 // NCCL connects two ranks at their first message, and fails if they have grouped that differently.
-// So each rank greets all its peers in one group. Process i runs `ranks[i]`, and these ascend.
+// So each rank greets all its peers in one group. `ranks` is as for `process_of`.
 void make_contacts(Wire& wire, BufferDevice& device, const Contacts& contacts,
                    const std::vector<int64_t>& ranks, int64_t rank);
 

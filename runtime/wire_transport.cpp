@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -36,7 +35,7 @@ void WireTransport::exchange(const std::vector<Part>& sends, const std::vector<P
       if (part.count == 0) continue;
       const DType dtype = part.tensor->type.dtype;
       made.push_back(
-          {static_cast<int>(std::ranges::lower_bound(ranks_, part.peer) - ranks_.begin()),
+          {process_of(ranks_, part.peer),
            {device_.address(part.tensor) + part.first * byte_size(dtype), part.count, dtype}});
     }
     return made;

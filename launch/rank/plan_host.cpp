@@ -1,8 +1,5 @@
 #include "launch/rank/plan_host.h"
 
-#include <fmt/core.h>
-
-#include <filesystem>
 #include <memory>
 
 #include "launch/shard_path.h"
@@ -107,10 +104,7 @@ Done PlanHost::run(const Run& order) {
 
 Done PlanHost::run(const RunApart& order) {
   const Function& plan = loaded_.plan;
-  std::error_code error;
-  if (!order.output_folder.empty()) std::filesystem::create_directories(order.output_folder, error);
-  if (error)
-    throw InputError(fmt::format("cannot make {}: {}", order.output_folder, error.message()));
+  if (!order.output_folder.empty()) make_output_folder(order.output_folder);
   Sizes sizes = open_.sizes;
   const sim::GivenInputs given = sim::read_input_files(
       loaded_.module, *loaded_.module.find(open_.source.name), order.input_flags, sizes);

@@ -7,6 +7,7 @@
 
 #include "runtime/scalar.h"
 #include "runtime/scalar_ops.h"
+#include "sim/distance.h"
 
 namespace shardproof::testing {
 namespace {
@@ -17,6 +18,7 @@ using runtime::HostTensor;
 using runtime::Kernel;
 using runtime::KernelKind;
 using runtime::Tensor;
+using sim::epsilon_of;
 
 struct Twins final : runtime::TensorData {
   Twins(Tensor on_cpu, Tensor on_subject)
@@ -58,8 +60,6 @@ struct Attempt {
                   static_cast<int>(kernel.kind), static_cast<int>(kernel.function),
                   static_cast<int>(kernel.combiner), operands, to_string(kernel.result), how));
 }
-
-double epsilon_of(DType dtype) { return std::ldexp(1, 1 - significant_bits(dtype)); }
 
 bool only_moves(KernelKind kind) {
   return kind <= KernelKind::kDeliver || kind == KernelKind::kExpand ||
